@@ -1,1 +1,3 @@
 //! LLVM's FileCheck as a library.
+
+pub mod cli;

@@ -33,11 +33,7 @@ pub enum UsageError {
 impl UsageError {
     pub fn into_output(self) -> Output {
         let (Self::UnknownFlag(message) | Self::Invalid(message)) = self;
-        Output {
-            exit_code: 1,
-            stderr: message.into_bytes(),
-            ..Output::default()
-        }
+        Output { exit_code: 1, stderr: message.into_bytes(), ..Output::default() }
     }
 }
 
@@ -48,9 +44,7 @@ pub struct Invocation {}
 impl Invocation {
     /// `args[0]` is the program's name, as it appears in messages.
     pub fn parse(args: &[OsString], _filecheck_opts: Option<&OsStr>) -> Result<Self, UsageError> {
-        Err(UsageError::UnknownFlag(format!(
-            "unknown arguments: {args:?}\n"
-        )))
+        Err(UsageError::UnknownFlag(format!("unknown arguments: {args:?}\n")))
     }
 
     /// Whether this is `--help` or `--version`.
@@ -59,9 +53,6 @@ impl Invocation {
     }
 
     pub fn run(&self, _host: &mut dyn Host, _interrupted: &(dyn Fn() -> bool + Sync)) -> Output {
-        Output {
-            exit_code: 2,
-            ..Output::default()
-        }
+        Output { exit_code: 2, ..Output::default() }
     }
 }

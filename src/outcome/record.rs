@@ -1,0 +1,100 @@
+//! What the shell saw while it ran a script, command by command.
+
+use std::sync::Arc;
+
+/// One run of a script, from its first line to its end or first failure.
+#[derive(Clone, Debug, Default)]
+pub struct Attempt {
+    pub lines: Vec<LineRecord>,
+    /// The status of the last line that ran; minus the signal's number for a signal.
+    pub exit_code: i64,
+    /// The time limit in seconds, if it was reached.
+    pub reached_timeout: Option<u64>,
+    /// An external shell runs the whole script as one command, and leaves `lines` empty.
+    pub external: Option<CommandRecord>,
+    /// Remarks on the attempt as a whole, such as a leaked process.
+    pub notes: Vec<String>,
+    /// What `--update-tests` changed after this attempt.
+    pub update: Option<String>,
+}
+
+/// A command line of a script, with its substitutions expanded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// Where the line came from, as the transcript words it: `RUN: at line 3`.
+    pub origin: String,
+    /// All that follows the directive's colon. The transcript trims it.
+    pub command: String,
+}
+
+impl Line {
+    /// The line's number in the test file, if it came from there.
+    pub fn number(&self) -> Option<u32> {
+        self.origin.rsplit_once(" at line ")?.1.parse().ok()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LineRecord {
+    pub line: Line,
+    /// The variant that the line ran on; none for a line that all variants share.
+    pub variant: Option<Arc<str>>,
+    /// In the order started. The stages of a pipeline are adjacent.
+    pub commands: Vec<CommandRecord>,
+    pub exit_code: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CommandRecord {
+    /// The words as written: with `env`, `not` and `!`, and with globs unexpanded.
+    pub words: Vec<String>,
+    /// Whether the command is a later stage of the same pipeline as the record before it.
+    pub continues_pipeline: bool,
+    /// How the program itself ended.
+    pub ending: Ending,
+    /// The status that counts and is shown, after `not` and `!` have been applied.
+    pub exit_code: i64,
+    pub timed_out: bool,
+    pub stdout: Captured,
+    pub stderr: Captured,
+    /// For a failed command, the files that its pipeline wrote by redirection, named as written.
+    pub redirected: Vec<(String, Captured)>,
+    /// Remarks of ours, each shown as a line of its own.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// On Windows this is the whole unsigned status, such as `0xc0000005`.
+    Exited(i64),
+    Signaled(i32),
+    /// The shell refused the command or could not start it; `stderr` says why.
+    NotStarted,
+}
+
+impl Default for Ending {
+    fn default() -> Self {
+        Self::Exited(0)
+    }
+}
+
+/// Output of any size in bounded memory: its start, its end, and how much lay between.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Captured {
+    pub head: Vec<u8>,
+    pub omitted: u64,
+    /// Empty when nothing was omitted.
+    pub tail: Vec<u8>,
+}
+
+impl Captured {
+    pub fn total_len(&self) -> u64 {
+        (self.head.len() + self.tail.len()) as u64 + self.omitted
+    }
+}
+
+impl<T: Into<Vec<u8>>> From<T> for Captured {
+    fn from(whole: T) -> Self {
+        Self { head: whole.into(), ..Self::default() }
+    }
+}

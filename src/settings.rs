@@ -1,0 +1,37 @@
+//! The resolved options that configs and running tests can observe.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::diagnostics::Level;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The name that starts each diagnostic.
+    pub program_name: String,
+    pub params: BTreeMap<String, String>,
+    /// Absolute folders from `--path`, searched before `PATH`.
+    pub path: Vec<PathBuf>,
+    /// `lit`, unless `--config-prefix` is given.
+    pub config_prefix: String,
+    /// An LLVM build's `llvm-lit` script, from `--llvm-lit`.
+    pub llvm_lit: Option<PathBuf>,
+    pub diagnostic_level: Level,
+    pub debug: bool,
+    /// `smart`, `lexical` or `random`.
+    pub order: String,
+    pub jobs: usize,
+    pub no_execute: bool,
+    pub timeout: Option<u64>,
+    pub max_retries: Option<usize>,
+    pub valgrind: bool,
+    pub valgrind_leak_check: bool,
+    pub valgrind_args: Vec<String>,
+    pub per_test_coverage: bool,
+    pub gtest_sharding: bool,
+    pub update_tests: bool,
+    pub external_tools: bool,
+    pub verify_tools: bool,
+    /// How many characters of each command's output a transcript shows.
+    pub output_limit: usize,
+}

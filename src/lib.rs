@@ -4,6 +4,12 @@ pub mod diagnostics;
 
 pub mod outcome;
 
+pub mod process;
+
 pub mod settings;
 
+pub mod shell;
+
 pub mod suite;
+
+pub mod tools;

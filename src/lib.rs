@@ -1,10 +1,16 @@
 //! The fastlit test runner. `docs/architecture.md` is the map; this library is not a stable API.
 
+pub mod cache;
+
 pub mod diagnostics;
+
+pub mod engine;
 
 pub mod outcome;
 
 pub mod process;
+
+pub mod python;
 
 pub mod settings;
 

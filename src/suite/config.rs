@@ -20,7 +20,7 @@ pub struct Listing {
 }
 
 /// What decides which tests a folder holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 pub enum Finder {
     /// The config has no format: only a file that is named directly is a test.
     #[default]

@@ -1,11 +1,13 @@
 //! Suites and tests: plain data, fixed once discovery has ended.
 
 mod config;
+mod default_environment;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use config::{Config, Environment, Features, Finder, Format, Listing, ShFormat, Substitution};
+pub use default_environment::default_environment;
 
 use crate::outcome::TestName;
 

@@ -1,0 +1,209 @@
+//! The config host: the Python process that evaluates configs and keeps their objects.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Child;
+use std::sync::Arc;
+
+use anyhow::bail;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::calls::{Reply, Server};
+use super::channel::Channel;
+use super::launch;
+use super::wire::{self, OsText};
+use crate::engine::Engine;
+use crate::suite::{Config, Environment, Listing, PythonIds};
+
+/// There is one for each `--matrix` cell. Keep it until the run has ended: configs may own files
+/// and exit handlers.
+pub struct Host {
+    engine: Arc<Engine>,
+    child: Child,
+    channel: Option<Channel>,
+    has_exit_handlers: bool,
+}
+
+#[derive(Debug)]
+pub struct Loaded {
+    pub id: u32,
+    pub listing: Listing,
+}
+
+/// A `Test` object that a format's own discovery made, and that the host keeps.
+#[derive(Debug, Deserialize)]
+pub struct Found {
+    pub path: String,
+    pub test: u32,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    /// By id.
+    pub configs: Vec<Config>,
+    /// By id.
+    pub names: Vec<String>,
+    pub parallelism_groups: BTreeMap<String, usize>,
+    /// What callable groups returned, by the suite's id and the test's path.
+    pub test_groups: HashMap<(u32, String), String>,
+    pub cwd: PathBuf,
+    pub environment: Environment,
+}
+
+/// A config ended the run, and has printed why.
+#[derive(Debug, thiserror::Error)]
+#[error("a config ended the run with status {code}")]
+pub struct Exited {
+    pub code: i32,
+}
+
+impl Host {
+    pub fn start(engine: &Arc<Engine>, params: &BTreeMap<String, String>) -> anyhow::Result<Self> {
+        let (child, channel) = launch::start()?;
+        let mut host = Self {
+            engine: engine.clone(),
+            child,
+            channel: Some(channel),
+            has_exit_handlers: false,
+        };
+        let settings = &engine.settings;
+        let options = json!({
+            "progname": settings.program_name,
+            "path": settings.path.iter().map(OsText::new).collect::<Vec<_>>(),
+            "diagnostic_level": format!("{:?}", settings.diagnostic_level).to_lowercase(),
+            "useValgrind": settings.valgrind,
+            "valgrindLeakCheck": settings.valgrind_leak_check,
+            "valgrindArgs": settings.valgrind_args,
+            "noExecute": settings.no_execute,
+            "debug": settings.debug,
+            "isWindows": cfg!(windows),
+            "order": settings.order,
+            "params": params,
+            "config_prefix": settings.config_prefix,
+            "maxIndividualTestTime": settings.timeout,
+            "maxRetriesPerTest": settings.max_retries,
+            "per_test_coverage": settings.per_test_coverage,
+            "gtest_sharding": settings.gtest_sharding,
+            "update_tests": settings.update_tests,
+        });
+        let argv: Vec<_> = std::env::args_os().map(OsText).collect();
+        let llvm_lit = settings.llvm_lit.as_ref().map(OsText::new);
+        let request = json!(["start", {"options": options, "argv": argv, "llvm_lit": llvm_lit}]);
+        host.request::<()>(&request, "starting")?;
+        Ok(host)
+    }
+
+    /// Applies `config_map`. The listing's roots are resolved, and default to `folder`.
+    pub fn load_suite(&mut self, config_file: &Path, folder: &Path) -> anyhow::Result<Loaded> {
+        let arguments = json!({"file": OsText::new(config_file), "folder": OsText::new(folder)});
+        self.load(&json!(["load_suite", arguments]), config_file)
+    }
+
+    pub fn load_local(&mut self, parent: u32, config_file: &Path) -> anyhow::Result<Loaded> {
+        let arguments = json!({"parent": parent, "file": OsText::new(config_file)});
+        self.load(&json!(["load_local", arguments]), config_file)
+    }
+
+    /// Only for `Finder::Python`.
+    pub fn tests_in_directory(
+        &mut self,
+        suite: u32,
+        config: u32,
+        path: &str,
+    ) -> anyhow::Result<Vec<Found>> {
+        self.find("getTestsInDirectory", suite, config, path)
+    }
+
+    pub fn tests_for_path(
+        &mut self,
+        suite: u32,
+        config: u32,
+        path: &str,
+    ) -> anyhow::Result<Vec<Found>> {
+        self.find("getTestsForPath", suite, config, path)
+    }
+
+    /// Takes the configs' final values. `temp_dir` becomes every config's temporary folder, and
+    /// `tests` are all that were found.
+    pub fn finish(
+        &mut self,
+        temp_dir: Option<&Path>,
+        tests: &mut dyn Iterator<Item = (PythonIds, &str)>,
+    ) -> anyhow::Result<Finished> {
+        let request = json!(["finish", {"temp_dir": temp_dir.map(OsText::new)}]);
+        let summary: wire::Summary = self.request(&request, "finishing the configs")?;
+        self.has_exit_handlers = summary.has_exit_handlers;
+        let grouped = tests.filter(|(ids, _)| summary.callable_groups.contains(&ids.config));
+        let test_groups = self.groups_of(&grouped.collect::<Vec<_>>())?;
+        Ok(Finished {
+            names: summary.configs.iter().map(|config| config.name.clone()).collect(),
+            configs: summary.configs.into_iter().map(wire::Config::resolve).collect(),
+            parallelism_groups: summary.parallelism_groups,
+            test_groups,
+            cwd: summary.cwd.into(),
+            environment: summary.environment.into(),
+        })
+    }
+
+    fn groups_of(
+        &mut self,
+        tests: &[(PythonIds, &str)],
+    ) -> anyhow::Result<HashMap<(u32, String), String>> {
+        if tests.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let keys: Vec<_> =
+            tests.iter().map(|(ids, path)| (ids.suite, ids.config, ids.test, path)).collect();
+        let groups: Vec<Option<String>> =
+            self.request(&json!(["groups_of", {"tests": keys}]), "calling a parallelism_group")?;
+        let pairs = tests.iter().zip(groups);
+        Ok(pairs
+            .filter_map(|((ids, path), group)| Some(((ids.suite, (*path).to_owned()), group?)))
+            .collect())
+    }
+
+    fn load(&mut self, request: &Value, file: &Path) -> anyhow::Result<Loaded> {
+        let (id, listing): (u32, wire::Listing) =
+            self.request(request, &format!("loading '{}'", file.display()))?;
+        Ok(Loaded { id, listing: listing.into() })
+    }
+
+    fn find(
+        &mut self,
+        method: &str,
+        suite: u32,
+        config: u32,
+        path: &str,
+    ) -> anyhow::Result<Vec<Found>> {
+        let arguments = json!({"method": method, "suite": suite, "config": config, "path": path});
+        self.request(&json!(["find", arguments]), &format!("finding the tests in '{path}'"))
+    }
+
+    fn request<T: DeserializeOwned>(&mut self, request: &Value, task: &str) -> anyhow::Result<T> {
+        let Some(channel) = &mut self.channel else { bail!("Python has already ended") };
+        match Server::new(&self.engine).request(channel, request) {
+            Ok(Reply::Done(value)) => Ok(value),
+            Ok(Reply::Exited(code)) => Err(Exited { code }.into()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                bail!("a config holds a value of the wrong type, found while {task}: {error}")
+            }
+            Err(_) => {
+                self.channel = None;
+                bail!("Python ended with {} while {task}", self.child.wait()?)
+            }
+        }
+    }
+}
+
+impl Drop for Host {
+    /// The host exits when its channel closes. That is only worth a wait if it has work left.
+    fn drop(&mut self) {
+        self.channel = None;
+        if self.has_exit_handlers {
+            let _ = self.child.wait();
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Finds the user's Python and starts it.
+
+use std::env::{self, consts::EXE_SUFFIX};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use anyhow::Context;
+
+use super::channel::Channel;
+use super::package;
+use crate::suite::below;
+
+/// Starts the package's entry script, and returns once it listens.
+pub fn start() -> anyhow::Result<(Child, Channel)> {
+    let python = interpreter().context(
+        "this suite has a Python config, but there is no python3 or python on PATH; \
+         install Python 3.8 or later, or name it in FASTLIT_PYTHON",
+    )?;
+    let package = package::unpack().context("cannot unpack the lit package into a cache folder")?;
+    let mut command = Command::new(&python);
+    command.arg(below(&package, package::ENTRY));
+    Channel::spawn(command).with_context(|| {
+        format!(
+            "cannot start Python '{}'; FASTLIT_PYTHON can name another, of version 3.8 or later",
+            python.display()
+        )
+    })
+}
+
+/// A Python beside our own binary comes before `PATH`: it is the one that installed our wheel.
+fn interpreter() -> Option<PathBuf> {
+    if let Some(named) = env::var_os("FASTLIT_PYTHON").filter(|name| !name.is_empty()) {
+        return Some(named.into());
+    }
+    let own_folder = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
+    let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    find_in(own_folder.as_slice()).or_else(|| find_in(&path))
+}
+
+fn find_in(folders: &[PathBuf]) -> Option<PathBuf> {
+    // On Windows, `python3` is usually a stub that opens the store.
+    let names = if cfg!(windows) { ["python", "py"] } else { ["python3", "python"] };
+    names
+        .iter()
+        .flat_map(|name| folders.iter().map(move |dir| dir.join(format!("{name}{EXE_SUFFIX}"))))
+        .find(|path| Path::is_file(path))
+}

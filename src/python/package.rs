@@ -1,0 +1,66 @@
+//! Our `lit` package. It is embedded in the binary and unpacked into a cache, where Python can keep
+//! its bytecode and the children of configs can import it.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::suite::below;
+
+macro_rules! embed {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!($path))),*] };
+}
+
+/// The script that starts a host or a worker.
+pub const ENTRY: &str = "lit/_fastlit/entry.py";
+
+const FILES: &[(&str, &str)] = embed![
+    "lit/BooleanExpression.py",
+    "lit/LitConfig.py",
+    "lit/Test.py",
+    "lit/TestingConfig.py",
+    "lit/__init__.py",
+    "lit/_fastlit/__init__.py",
+    "lit/_fastlit/engine.py",
+    "lit/_fastlit/entry.py",
+    "lit/_fastlit/errors.py",
+    "lit/_fastlit/export.py",
+    "lit/_fastlit/host.py",
+    "lit/_fastlit/patches.py",
+    "lit/formats/__init__.py",
+    "lit/formats/base.py",
+    "lit/formats/googletest.py",
+    "lit/formats/shtest.py",
+    "lit/llvm/__init__.py",
+    "lit/llvm/_clang.py",
+    "lit/llvm/_features.py",
+    "lit/llvm/config.py",
+    "lit/llvm/subst.py",
+    "lit/util.py",
+];
+
+/// Makes sure that the package is on disk, and returns the folder that holds `lit/`.
+pub fn unpack() -> io::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    FILES.hash(&mut hasher);
+    let root = crate::cache::folder()?.join(format!("python-{:016x}", hasher.finish()));
+    for (name, source) in FILES {
+        let path = below(&root, name);
+        // Cache cleaners remove single files, and a crash can leave an empty one.
+        if !fs::metadata(&path).is_ok_and(|found| found.len() == source.len() as u64) {
+            write_whole(&path, source)?;
+        }
+    }
+    Ok(root)
+}
+
+/// Another run may be importing the file, or writing it too.
+fn write_whole(path: &Path, source: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(source.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! The data that crosses the channel. `lit/_fastlit/export.py` is the other side.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use bstr::{BString, ByteVec};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::suite::{self, Features, Finder, ShFormat};
+
+/// A path or a variable: a string, or a list of bytes where it is not UTF-8.
+#[derive(Clone, Debug)]
+pub struct OsText(pub OsString);
+
+impl OsText {
+    pub fn new(text: impl AsRef<OsStr>) -> Self {
+        Self(text.as_ref().to_owned())
+    }
+}
+
+impl From<OsText> for PathBuf {
+    fn from(text: OsText) -> Self {
+        text.0.into()
+    }
+}
+
+impl Serialize for OsText {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self.0.to_str() {
+            Some(text) => out.serialize_str(text),
+            None => out.serialize_bytes(self.0.as_encoded_bytes()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for OsText {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(Self(Vec::from(BString::deserialize(input)?).into_os_string_lossy()))
+    }
+}
+
+#[derive(Debug, Default, Deserialize, Serialize)]
+pub struct Environment(Vec<(OsText, OsText)>);
+
+impl From<Environment> for suite::Environment {
+    fn from(pairs: Environment) -> Self {
+        pairs.0.into_iter().map(|(name, value)| (name.0, value.0)).collect()
+    }
+}
+
+impl From<suite::Environment> for Environment {
+    fn from(map: suite::Environment) -> Self {
+        Self(map.into_iter().map(|(name, value)| (OsText(name), OsText(value))).collect())
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Listing {
+    name: String,
+    source_root: Option<OsText>,
+    exec_root: Option<OsText>,
+    suffixes: Vec<String>,
+    excludes: BTreeSet<String>,
+    standalone_tests: bool,
+    finder: Finder,
+}
+
+impl From<Listing> for suite::Listing {
+    fn from(listing: Listing) -> Self {
+        Self {
+            name: listing.name,
+            source_root: listing.source_root.map(PathBuf::from),
+            exec_root: listing.exec_root.map(PathBuf::from),
+            suffixes: listing.suffixes,
+            excludes: listing.excludes,
+            standalone_tests: listing.standalone_tests,
+            finder: listing.finder,
+        }
+    }
+}
+
+/// The pattern, the replacement, and whether the replacement refers to groups.
+#[derive(Debug, Deserialize)]
+pub struct Substitution(String, String, bool);
+
+impl From<Substitution> for suite::Substitution {
+    fn from(Substitution(pattern, replacement, expands_groups): Substitution) -> Self {
+        Self { pattern, replacement, expands_groups }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Missing,
+    Sh { external_shell: bool, preamble: Vec<String> },
+    Python,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Config {
+    pub name: String,
+    pub format: Format,
+    environment: Environment,
+    features: Features,
+    substitutions: Vec<Substitution>,
+    recursion_limit: Option<u32>,
+    unsupported: bool,
+    limit_to_features: Features,
+    pipefail: bool,
+    timeout: u64,
+    retries: usize,
+    parallelism_group: Option<String>,
+}
+
+impl Config {
+    pub fn resolve(self) -> suite::Config {
+        suite::Config {
+            format: match self.format {
+                Format::Missing => suite::Format::Missing,
+                Format::Sh { external_shell, preamble } => {
+                    suite::Format::Sh(ShFormat { external_shell, preamble })
+                }
+                Format::Python => suite::Format::Python,
+            },
+            environment: self.environment.into(),
+            features: self.features,
+            substitutions: self.substitutions.into_iter().map(Into::into).collect(),
+            recursion_limit: self.recursion_limit,
+            unsupported: self.unsupported,
+            limit_to_features: self.limit_to_features,
+            pipefail: self.pipefail,
+            timeout: self.timeout,
+            retries: self.retries,
+            parallelism_group: self.parallelism_group,
+        }
+    }
+}
+
+/// The host's state once discovery has ended.
+#[derive(Debug, Deserialize)]
+pub struct Summary {
+    pub configs: Vec<Config>,
+    pub parallelism_groups: BTreeMap<String, usize>,
+    /// The configs whose parallelism group is a function of the test.
+    pub callable_groups: BTreeSet<u32>,
+    pub cwd: OsText,
+    pub environment: Environment,
+    pub has_exit_handlers: bool,
+}

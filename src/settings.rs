@@ -35,3 +35,17 @@ pub struct Settings {
     /// How many characters of each command's output a transcript shows.
     pub output_limit: usize,
 }
+
+impl Settings {
+    /// The words that `--vg` puts before a command; none without it.
+    pub fn valgrind_command(&self) -> Vec<String> {
+        if !self.valgrind {
+            return Vec::new();
+        }
+        let fixed = "valgrind -q --run-libc-freeres=no --tool=memcheck --trace-children=yes \
+                     --error-exitcode=123";
+        let leaks = if self.valgrind_leak_check { "--leak-check=full" } else { "--leak-check=no" };
+        let words = fixed.split(' ').chain([leaks]).map(str::to_owned);
+        words.chain(self.valgrind_args.iter().cloned()).collect()
+    }
+}

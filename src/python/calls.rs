@@ -29,6 +29,7 @@ enum Incoming<T> {
 enum Call {
     DefaultEnvironment { path: Vec<OsText>, own: wire::Environment },
     FolderOfStandIns {},
+    ValgrindCommand {},
 }
 
 /// How a request ended.
@@ -73,6 +74,7 @@ impl<'a> Server<'a> {
                 let path: Vec<_> = path.into_iter().map(Into::into).collect();
                 json!(wire::Environment::from(suite::default_environment(&path, &own.into())))
             }
+            Call::ValgrindCommand {} => json!(self.engine.settings.valgrind_command()),
             Call::FolderOfStandIns {} => {
                 json!(tools::folder_of_stand_ins().ok().map(OsText::new))
             }

@@ -1,0 +1,126 @@
+"""Turns configs into the plain data of `src/python/wire.rs`."""
+
+from __future__ import annotations
+
+from lit._fastlit import patches
+from lit._fastlit.engine import to_runner
+from lit.formats import FileBasedTest, ShTest
+from lit.TestingConfig import SubstituteCaptures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Iterable, Mapping
+
+    from lit.TestingConfig import TestingConfig
+
+# The values of `re.I`, `re.M`, `re.S` and `re.X`.
+_INLINE_FLAGS = {"i": 2, "m": 8, "s": 16, "x": 64}
+
+
+def _inherits(test_format: object, base: type, *methods: str) -> bool:
+    """Whether these methods of a format are the ones that `base` came with."""
+    return not patches.any_applied() and all(
+        getattr(getattr(test_format, name, None), "__func__", None) is getattr(base, name)
+        for name in methods
+    )
+
+
+def _finder(test_format: object) -> str:
+    if test_format is None:
+        return "Nothing"
+    if _inherits(test_format, FileBasedTest, "getTestsInDirectory", "getTestsForPath"):
+        return "Suffixes"
+    return "Python"
+
+
+def strings(values: Iterable[object]) -> list[str]:
+    """Drops what cannot equal a name, such as the None that an unset site value leaves."""
+    return [value for value in values if isinstance(value, str)]
+
+
+def listing(config: TestingConfig, source_root: str | None, exec_root: str | None) -> object:
+    return {
+        "name": config.name,
+        "source_root": source_root and to_runner(source_root),
+        "exec_root": exec_root and to_runner(exec_root),
+        "suffixes": strings(config.suffixes),
+        "excludes": strings(config.excludes),
+        "standalone_tests": bool(config.standalone_tests),
+        "finder": _finder(config.test_format),
+    }
+
+
+def environment(variables: Mapping[str, Any]) -> list[object]:
+    return [(to_runner(name), to_runner(value)) for name, value in variables.items()]
+
+
+def substitution(key: Any, value: Any) -> tuple[str, str, bool]:
+    if not isinstance(key, str):
+        flags = "".join(letter for letter, bit in _INLINE_FLAGS.items() if key.flags & bit)
+        key = f"(?{flags}){key.pattern}" if flags else key.pattern
+    if isinstance(value, str):
+        return key, value, False
+    # lit asks any other object to escape its own backslashes, and takes the rest as a template.
+    if not hasattr(value, "replace") or hasattr(value, "__fspath__"):
+        raise TypeError(f"the substitution for '{key}' must be a string, not {value!r}")
+    return key, str(value.replace("\\", "\\\\")), True
+
+
+def _is_constant(pair: Any) -> bool:
+    """Any other value may compute its text anew for each test."""
+    return isinstance(pair[1], str) or type(pair[1]) is SubstituteCaptures
+
+
+def _script_settings(config: TestingConfig, needs_python: bool) -> dict[str, object] | None:
+    """What Rust needs to run the config's tests by itself, if it can."""
+    test_format = config.test_format
+    if needs_python or _finder(test_format) != "Suffixes":
+        return None
+    if not _inherits(test_format, ShTest, "execute"):
+        return None
+    try:
+        pairs = [*test_format.extra_substitutions, *config.substitutions]
+        if not all(map(_is_constant, pairs)):
+            return None
+        shell = {
+            "external_shell": bool(test_format.execute_external),
+            "preamble": [str(line) for line in test_format.preamble_commands],
+        }
+        return {
+            "format": {"sh": shell},
+            "environment": environment(config.environment),
+            "substitutions": [substitution(*pair) for pair in pairs],
+        }
+    except (AttributeError, IndexError, TypeError):
+        # As in lit, a bad value costs only the tests that it applies to. A worker will name it.
+        return None
+
+
+def config(config: TestingConfig, needs_python: bool) -> dict[str, object]:
+    group = config.parallelism_group
+    data = {
+        "name": str(config.name),
+        "format": "missing" if config.test_format is None else "python",
+        "environment": [],
+        "features": strings(config.available_features),
+        "substitutions": [],
+        "recursion_limit": config.recursiveExpansionLimit,
+        "unsupported": bool(config.unsupported),
+        "limit_to_features": strings(config.limit_to_features),
+        "pipefail": bool(config.pipefail),
+        "timeout": whole_seconds(config.maxIndividualTestTime),
+        "retries": max(getattr(config, "test_retry_attempts", None) or 0, 0),
+        "parallelism_group": None if group is None or callable(group) else str(group),
+    }
+    data.update(_script_settings(config, needs_python) or _shown_settings(config))
+    return data
+
+
+def _shown_settings(config: TestingConfig) -> dict[str, object]:
+    """For a config whose tests run in Python, what `--show-suites` prints."""
+    pairs = (pair for pair in config.substitutions if len(pair) == 2)
+    return {"substitutions": [(str(key), str(value), False) for key, value in pairs]}
+
+
+def whole_seconds(limit: float | None) -> int:
+    return max(-int(-(limit or 0) // 1), 0)

@@ -5,10 +5,10 @@ use std::io;
 
 /// Everything FileCheck needs from outside.
 pub trait Host {
-    /// Reads a whole file. The host resolves relative paths and `/dev/stdin`.
-    fn read_file(&mut self, path: &OsStr) -> io::Result<Vec<u8>>;
-    /// Reads all of standard input.
-    fn read_stdin(&mut self) -> io::Result<Vec<u8>>;
+    /// Opens a file. The host resolves relative paths and `/dev/stdin`.
+    fn open_file(&mut self, path: &OsStr) -> io::Result<Box<dyn io::Read + '_>>;
+    /// Opens standard input. A host that holds the bytes already returns them as a slice or cursor.
+    fn open_stdin(&mut self) -> io::Result<Box<dyn io::Read + '_>>;
     /// Whether diagnostics are coloured when no flag says.
     fn stderr_is_terminal(&self) -> bool;
 }

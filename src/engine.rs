@@ -1,4 +1,4 @@
-//! What every part of a run shares.
+//! What every test of a run shares. It exists before any config is read, as configs run scripts.
 
 use crate::diagnostics::Diagnostics;
 use crate::settings::Settings;
@@ -8,4 +8,10 @@ pub struct Engine {
     pub settings: Settings,
     pub diagnostics: Diagnostics,
     pub tools: Toolbox,
+}
+
+impl Engine {
+    pub fn new(settings: Settings) -> Self {
+        Self { diagnostics: Diagnostics::new(&settings), tools: Toolbox::new(&settings), settings }
+    }
 }

@@ -1,0 +1,38 @@
+//! From a test file to the command lines that it stands for.
+
+mod conditional;
+mod directives;
+mod expand;
+mod expression;
+mod paths;
+mod scan;
+
+use std::fmt::Display;
+
+pub use directives::{Action, Condition, KEYWORDS, Script, Step, fill_line_numbers, mark};
+pub use expand::{Expander, unmark};
+pub use expression::{Expression, Term};
+pub use paths::TestPaths;
+pub use scan::{Occurrence, Scanner};
+
+use crate::pattern::PatternError;
+
+/// For `%if` and for expressions. It keeps recursion well inside a worker's stack.
+const NESTING_LIMIT: usize = 200;
+
+/// Why a test is UNRESOLVED before it runs.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ScriptError(pub String);
+
+impl ScriptError {
+    fn in_directive(why: impl Display, keyword: &str, line: u32) -> Self {
+        Self(format!("{why}\nin {keyword} directive on test line {line}"))
+    }
+}
+
+impl From<PatternError> for ScriptError {
+    fn from(error: PatternError) -> Self {
+        Self(error.to_string())
+    }
+}

@@ -1,0 +1,53 @@
+//! Wording that several modules share.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// Quotes text as Python's `repr` does, which is how lit's messages show it.
+pub fn python_repr(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let mut out = String::from(quote);
+    for c in text.chars() {
+        match c {
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ if c == quote || c == '\\' => out.extend(['\\', c]),
+            _ if c.is_control() || c == '\u{a0}' => _ = write!(out, "\\x{:02x}", u32::from(c)),
+            _ => out.push(c),
+        }
+    }
+    out.push(quote);
+    out
+}
+
+/// Quotes a word for a POSIX shell, exactly where and as lit's transcripts do.
+pub fn shell_quote(word: &str) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
+    if !word.is_empty() && word.bytes().all(is_plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r#"'"'"'"#)).into()
+    }
+}
+
+/// The known name that `typed` is most likely a misspelling of.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), name))
+        .filter(|(distance, name)| *distance <= name.len().div_ceil(3))
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| name)
+}
+
+/// The end of a message about an unknown name: the nearest known one, or else all of them.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    match nearest(typed, known.iter().copied()) {
+        Some(name) => format!("did you mean '{name}'?"),
+        None if known.is_empty() => "there are none".to_owned(),
+        None => format!("expected one of: {}", known.join(", ")),
+    }
+}

@@ -1,7 +1,7 @@
 //! The embedded FileCheck, and when the installed one has a say.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
 use filecheck::cli::{Host, Invocation};
@@ -45,12 +45,12 @@ pub fn run(args: &[OsString], io: &mut Io) -> io::Result<i32> {
 }
 
 impl Host for Io<'_> {
-    fn read_file(&mut self, path: &OsStr) -> io::Result<Vec<u8>> {
-        self.read(path)
+    fn open_file(&mut self, path: &OsStr) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(self.open(path)?))
     }
 
-    fn read_stdin(&mut self) -> io::Result<Vec<u8>> {
-        self.stdin.read_all()
+    fn open_stdin(&mut self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(self.stdin.reader())
     }
 
     fn stderr_is_terminal(&self) -> bool {

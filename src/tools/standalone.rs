@@ -1,6 +1,9 @@
 //! This executable as one of its tools, and as the launcher that applies `umask` and `ulimit`.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -89,16 +92,26 @@ fn is_named_lit(program: &OsStr) -> bool {
 
 /// A private folder in which FileCheck, `not`, `count` and `split-file` are this executable.
 pub fn folder_of_stand_ins() -> io::Result<PathBuf> {
-    static FOLDER: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
-    if let Some(folder) = FOLDER.get() {
-        return Ok(folder.clone());
-    }
-    let folder = tempfile::Builder::new().prefix("fastlit-tools-").tempdir()?;
+    let own = process::own_program()?;
+    // Windows gets copies, which go stale when the executable is replaced.
+    let version = cfg!(windows).then(|| own.metadata()?.modified()).transpose()?;
+    let mut hasher = DefaultHasher::new();
+    (own, version).hash(&mut hasher);
+    let cache = crate::cache::folder()?;
+    let folder = cache.join(format!("tools-{:016x}", hasher.finish()));
     for tool in Tool::STAND_INS {
-        let name = format!("{}{}", tool.name(), std::env::consts::EXE_SUFFIX);
-        process::link_program(process::own_program()?, &folder.path().join(name))?;
+        let program = folder.join(format!("{}{EXE_SUFFIX}", tool.name()));
+        if !program.exists() {
+            // Another run may be using the folder, or filling it too.
+            fs::create_dir_all(&folder)?;
+            let link = tempfile::Builder::new()
+                .make_in(&cache, |path| process::link_program(own, path))?;
+            link.persist(&program)
+                .map(drop)
+                .or_else(|error| program.metadata().map(drop).or(Err(error)))?;
+        }
     }
-    Ok(FOLDER.get_or_init(|| folder.keep()).clone())
+    Ok(folder)
 }
 
 /// Whether any of the stand-ins' programs is missing from a search path.

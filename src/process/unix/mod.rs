@@ -176,7 +176,7 @@ impl Limit {
             's' => libc::RLIMIT_STACK,
             _ => libc::RLIMIT_FSIZE,
         };
-        let value = value.min(libc::RLIM_INFINITY);
+        let value = if value == u64::MAX { libc::RLIM_INFINITY } else { value };
         let limit = libc::rlimit { rlim_cur: value, rlim_max: value };
         // SAFETY: `limit` is initialised.
         checked(unsafe { libc::setrlimit(resource, &limit) })

@@ -12,7 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -195,6 +195,10 @@ pub fn feed(mut pipe: PipeWriter, bytes: Vec<u8>) -> io::Result<()> {
         return Ok(());
     }
     spawn_small_thread(write)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn spawn_small_thread(work: impl FnOnce() + Send + 'static) -> io::Result<()> {

@@ -7,14 +7,14 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{LazyLock, Mutex, Once};
 use std::time::{Duration, Instant};
 
 pub(super) use system::adopt_orphans;
 
 use super::{KILLED, ending_of, is_ignored, system};
 use crate::process::tree::{Event, GRACE};
-use crate::process::{Launch, PipeId, ProcessId, Streams, spawn_small_thread};
+use crate::process::{Launch, PipeId, ProcessId, Streams, lock, spawn_small_thread};
 
 pub(super) type Pid = libc::pid_t;
 
@@ -315,8 +315,4 @@ fn read_some<'a>(reader: &PipeReader, buffer: &'a mut Vec<u8>) -> io::Result<&'a
 fn signal(target: Pid, signal: libc::c_int) -> bool {
     // SAFETY: `kill` touches no memory.
     unsafe { libc::kill(target, signal) == 0 }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

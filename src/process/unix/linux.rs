@@ -8,8 +8,8 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::family::{Pid, Status, lock, wait_for};
-use crate::process::{TEST_VARIABLE, spawn_small_thread};
+use super::family::{Pid, Status, wait_for};
+use crate::process::{TEST_VARIABLE, lock, spawn_small_thread};
 
 static OWN_PID: LazyLock<Pid> = LazyLock::new(|| std::process::id() as Pid);
 

@@ -28,11 +28,16 @@ unsafe extern "system" {
 /// The jobs of running tests, and of finished tests that left a daemon.
 static JOBS: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
 
-/// Disconnects when the run is cancelled.
-static ALARM: LazyLock<(Mutex<Option<Sender<()>>>, Receiver<()>)> = LazyLock::new(|| {
+static ALARM: LazyLock<Alarm> = LazyLock::new(|| {
     let (sender, receiver) = channel::bounded(0);
-    (Mutex::new(Some(sender)), receiver)
+    Alarm { sender: Mutex::new(Some(sender)), receiver }
 });
+
+/// A channel that disconnects when the run is cancelled.
+struct Alarm {
+    sender: Mutex<Option<Sender<()>>>,
+    receiver: Receiver<()>,
+}
 
 enum Report {
     Data(PipeId, Vec<u8>),
@@ -93,7 +98,7 @@ impl Family {
         let reports = self.channel().1.clone();
         let first = channel::select_biased! {
             recv(reports) -> first => first.ok(),
-            recv(ALARM.1) -> _ => None,
+            recv(ALARM.receiver) -> _ => None,
             recv(deadline.map_or_else(channel::never, channel::at)) -> _ => None,
         };
         for next in first.into_iter().chain(reports.try_iter().take(reports.len())) {
@@ -135,7 +140,9 @@ impl Family {
 fn relay(id: PipeId, mut reader: PipeReader, wanted: &Weak<()>, reports: &Sender<Report>) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = reader.read(&mut buffer) {
-        if wanted.strong_count() == 0 || reports.send(Report::Data(id, buffer[..count].to_vec())).is_err() {
+        if wanted.strong_count() == 0
+            || reports.send(Report::Data(id, buffer[..count].to_vec())).is_err()
+        {
             return;
         }
     }
@@ -143,7 +150,7 @@ fn relay(id: PipeId, mut reader: PipeReader, wanted: &Weak<()>, reports: &Sender
 }
 
 pub fn cancel_all() {
-    lock(&ALARM.0).take();
+    lock(&ALARM.sender).take();
     kill_strays();
 }
 
@@ -159,13 +166,19 @@ struct Job(OwnedHandle);
 impl Job {
     fn new() -> io::Result<Arc<Self>> {
         let mut limits = jobs::JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        limits.BasicLimitInformation.LimitFlags =
-            jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | jobs::JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+        limits.BasicLimitInformation.LimitFlags = jobs::JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+            | jobs::JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
         // SAFETY: the new handle is ours alone, and the pointer and size are those of `limits`.
         let job = unsafe {
             let job = Self(owned(jobs::CreateJobObjectW(null(), null()))?);
-            let (class, size) = (jobs::JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
-            checked(jobs::SetInformationJobObject(job.0.as_raw_handle(), class, (&raw const limits).cast(), size))?;
+            let (class, size) =
+                (jobs::JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+            checked(jobs::SetInformationJobObject(
+                job.0.as_raw_handle(),
+                class,
+                (&raw const limits).cast(),
+                size,
+            ))?;
             Arc::new(job)
         };
         lock(&JOBS).push(job.clone());
@@ -204,7 +217,15 @@ impl Job {
         let mut list = List { assigned: 0, listed: 0, ids: [0; 256] };
         let (class, size) = (jobs::JobObjectBasicProcessIdList, size_of::<List>() as u32);
         // SAFETY: `List` is laid out as `JOBOBJECT_BASIC_PROCESS_ID_LIST`, with a longer array.
-        unsafe { jobs::QueryInformationJobObject(self.0.as_raw_handle(), class, (&raw mut list).cast(), size, null_mut()) };
+        unsafe {
+            jobs::QueryInformationJobObject(
+                self.0.as_raw_handle(),
+                class,
+                (&raw mut list).cast(),
+                size,
+                null_mut(),
+            )
+        };
         list.ids.iter().take(list.listed as usize).map(|id| *id as u32).collect()
     }
 }
@@ -214,8 +235,16 @@ fn describe(id: u32) -> Option<String> {
     let mut length = path.len() as u32;
     // SAFETY: the new handle is ours alone, and `length` is the room in `path`.
     unsafe {
-        let process = owned(threading::OpenProcess(threading::PROCESS_QUERY_LIMITED_INFORMATION, 0, id)).ok()?;
-        checked(threading::QueryFullProcessImageNameW(process.as_raw_handle(), 0, path.as_mut_ptr(), &mut length)).ok()?;
+        let process =
+            owned(threading::OpenProcess(threading::PROCESS_QUERY_LIMITED_INFORMATION, 0, id))
+                .ok()?;
+        checked(threading::QueryFullProcessImageNameW(
+            process.as_raw_handle(),
+            0,
+            path.as_mut_ptr(),
+            &mut length,
+        ))
+        .ok()?;
     }
     let path = String::from_utf16_lossy(&path[..length as usize]);
     Some(format!("{} (pid {id})", path.rsplit('\\').next()?))

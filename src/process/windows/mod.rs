@@ -113,9 +113,10 @@ pub fn remove(path: &Path, kind: fs::FileType, force: bool) -> io::Result<()> {
     match attempt() {
         // lit removes a folder's read-only files whether or not it is forced to.
         Err(_) if force || kind.is_dir() => {
-            let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+            let entries =
+                walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
             for entry in entries.filter(|entry| !entry.path_is_symlink()) {
-                let mut permissions = entry.metadata()?.permissions();
+                let mut permissions = entry.path().metadata()?.permissions();
                 #[expect(clippy::permissions_set_readonly_false, reason = "a hazard only on Unix")]
                 permissions.set_readonly(false);
                 fs::set_permissions(entry.path(), permissions)?;
@@ -196,7 +197,9 @@ impl LockFile {
         let (low, high) = offset_of(key);
         // SAFETY: the handle is open.
         match checked(unsafe { files::LockFile(self.0.as_raw_handle(), low, high, 1, 0) }) {
-            Err(error) if error.raw_os_error() == Some(foundation::ERROR_LOCK_VIOLATION as i32) => Ok(false),
+            Err(error) if error.raw_os_error() == Some(foundation::ERROR_LOCK_VIOLATION as i32) => {
+                Ok(false)
+            }
             other => other.map(|()| true),
         }
     }

@@ -10,7 +10,8 @@ use super::redirects::{Redirections, Route};
 use super::syntax::Redirect;
 use super::{Abort, State, escapes, glob};
 use crate::process::{self, Limit};
-use crate::tools::python_style::{Options, os_error, repr, resolved};
+use crate::text::python_repr;
+use crate::tools::python_style::{Options, os_error, resolved};
 
 pub struct Call<'a> {
     pub name: &'a str,
@@ -71,7 +72,7 @@ impl<'a> Call<'a> {
     fn number(&self, word: &Word, radix: u32) -> Result<i64, Abort> {
         let digits = word.text.strip_prefix("0o").filter(|_| radix == 8).unwrap_or(&word.text);
         i64::from_str_radix(digits.trim(), radix).map_err(|_| {
-            let (name, text) = (self.name, repr(&word.text));
+            let (name, text) = (self.name, python_repr(&word.text));
             Abort::refusal(format!(
                 "Error: '{name}': invalid literal for int() with base {radix}: {text}"
             ))

@@ -15,6 +15,7 @@ use super::{Context, Stop};
 use crate::outcome::{CommandRecord, Ending, Line};
 use crate::process::{self, Finished, Launch, Stderr};
 use crate::settings::Settings;
+use crate::text::shell_quote;
 use crate::tools;
 
 /// lit shows all of a script's output, so much more is kept than of a single command's.
@@ -130,7 +131,7 @@ fn find_bash(settings: &Settings) -> Option<&'static Path> {
 
 /// WSL's bash does not, so it could not find the script.
 fn understands_windows_paths(bash: &Path) -> bool {
-    let args = ["-c".into(), format!("[[ -f {} ]]", quote(&bash.to_string_lossy())).into()];
+    let args = ["-c".into(), format!("[[ -f {} ]]", shell_quote(&bash.to_string_lossy())).into()];
     let (environment, limit) = (env::vars_os().collect(), Some(Duration::from_secs(30)));
     process::run_captured(bash, &args, &environment, Path::new("."), limit, Stderr::Apart)
         .is_ok_and(|finished| finished.ending == Ending::Exited(0))
@@ -153,13 +154,13 @@ fn shell_script(context: &Context, lines: &[Line]) -> String {
     // macOS removes these variables when it starts a system shell.
     let variables = context.environment.iter().filter_map(|(name, value)| {
         let name = name.to_str().filter(|name| name.starts_with("DYLD_"))?;
-        Some(format!("export {name}={};", quote(&value.to_string_lossy())))
+        Some(format!("export {name}={};", shell_quote(&value.to_string_lossy())))
     });
     let steps = lines.iter().map(|line| {
         let (origin, command) = (&line.origin, with_readfiles(&line.command));
         let (announced, run) = match command.trim_start() {
             "" => (format!("'{origin}' has no command after substitutions"), String::new()),
-            shown => (format!("{} \\# '{origin}'", quote(shown)), format!(" && {{ {command}; }}")),
+            shown => (format!("{} \\# '{origin}'", shell_quote(shown)), format!(" && {{ {command}; }}")),
         };
         format!("{{ {{ set +x; }} 2>/dev/null && echo {announced} >&2 && {{ set -x; }} 2>/dev/null{run}; }}")
     });
@@ -173,7 +174,7 @@ fn with_readfiles(command: &str) -> String {
     let mut checks = String::new();
     let Ok(replaced) = replace_readfiles(command, |path| {
         checks += &format!(" && test -e {path}");
-        Ok::<_, Infallible>(format!("$(cat {})", quote(path)))
+        Ok::<_, Infallible>(format!("$(cat {})", shell_quote(path)))
     });
     replaced + &checks
 }
@@ -188,13 +189,4 @@ fn batch_script(lines: &[Line]) -> String {
         )
     });
     format!("@echo on\r\n{}", steps.collect::<String>())
-}
-
-/// Quotes a word as Python's `shlex.quote` does.
-pub fn quote(word: &str) -> String {
-    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte);
-    if !word.is_empty() && word.bytes().all(is_safe) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }

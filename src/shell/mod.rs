@@ -17,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use external::{ExternalRun, quote, run_external};
+pub use external::{ExternalRun, run_external};
 pub use state::State;
 pub use syntax::{ParseError, Parsed, parse};
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::syntax::Redirect;
 use super::{Abort, glob};
 use crate::process;
-use crate::tools::python_style::repr;
+use crate::text::python_repr;
 
 /// The destination of standard output or standard error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ impl Redirections {
 
 fn unsupported(redirect: &Redirect) -> Abort {
     let descriptor = redirect.descriptor.map(|number| format!(" {number}")).unwrap_or_default();
-    let (operator, target) = (redirect.operator, repr(&redirect.target.text));
+    let (operator, target) = (redirect.operator, python_repr(&redirect.target.text));
     Abort::refusal(format!("Unsupported redirect: (('{operator}',{descriptor}), {target})"))
 }
 

@@ -15,7 +15,7 @@ use super::state::Variables;
 use super::syntax::Command;
 use super::{Abort, Context, State, glob};
 use crate::process::{self, Launch};
-use crate::tools::python_style::repr;
+use crate::text::python_repr;
 use crate::tools::{self, Choice, Restrictions, SecondOpinion, Tool};
 
 /// A tool that is given more than this in files streams them from a process of its own.
@@ -151,7 +151,7 @@ impl<'a> Stage<'a> {
             Choice::NotFound => {
                 return Err(Abort::refusal(format!(
                     "{}: command not found",
-                    repr(&self.args[0].to_string_lossy())
+                    python_repr(&self.args[0].to_string_lossy())
                 )));
             }
             Choice::Program(program) => {

@@ -2,7 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::paths;
+use crate::text::python_repr;
 
 /// A command line as `getopt.gnu_getopt` splits it.
 pub struct Options<'a> {
@@ -64,25 +67,9 @@ fn long_option<'a>(written: &str, known: &[&'a str]) -> Result<&'a str, String> 
     Ok(found)
 }
 
-/// A string as Python's `repr` shows it.
-pub fn repr(text: &str) -> String {
-    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
-    let mut shown = String::from(quote);
-    for character in text.chars() {
-        match character {
-            '\\' | '\n' | '\r' | '\t' => shown.extend(character.escape_default()),
-            _ if character == quote => shown.extend(['\\', quote]),
-            _ if character.is_control() => shown += &format!("\\x{:02x}", u32::from(character)),
-            _ => shown.push(character),
-        }
-    }
-    shown.push(quote);
-    shown
-}
-
 /// An error as Python's `OSError` words it.
 pub fn os_error(error: &io::Error, path: impl AsRef<Path>) -> String {
-    let path = repr(&path.as_ref().to_string_lossy());
+    let path = python_repr(&path.as_ref().to_string_lossy());
     let words = system_words(error);
     match error.raw_os_error() {
         Some(code) if cfg!(unix) => format!("[Errno {code}] {words}: {path}"),
@@ -108,19 +95,7 @@ pub fn resolved(cwd: &Path, path: impl AsRef<Path>) -> PathBuf {
     if path.is_absolute() {
         return path.to_owned();
     }
-    let joined = cwd.join(path);
-    if cfg!(windows) {
-        return path::absolute(&joined).unwrap_or(joined);
-    }
-    joined.canonicalize().unwrap_or_else(|_| {
-        joined.components().fold(PathBuf::new(), |mut known, part| {
-            match part {
-                path::Component::ParentDir => drop(known.pop()),
-                _ => known.push(part),
-            }
-            known.canonicalize().unwrap_or(known)
-        })
-    })
+    paths::canonical(&cwd.join(path))
 }
 
 /// Whether Python's `str.isspace` holds.

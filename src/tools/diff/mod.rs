@@ -11,10 +11,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use fancy_regex::Regex;
 
 use super::Io;
 use super::python_style::{Options, is_space, os_error, resolved};
+use crate::pattern::Pattern;
 use hunks::Style;
 
 struct Comparison {
@@ -23,7 +23,7 @@ struct Comparison {
     strips_returns: bool,
     /// What each run of spaces within a line becomes, under `-b` and `-w`.
     spacing: Option<&'static str>,
-    ignored: Option<Regex>,
+    ignored: Option<&'static Pattern>,
 }
 
 enum Trouble {
@@ -76,8 +76,8 @@ impl Comparison {
             lines.trim().parse::<u32>().map_err(|_| format!("invalid '-U' argument: {lines}"))
         })?;
         let ignored = options.last("I").map(|pattern| {
-            Regex::new(pattern)
-                .map_err(|error| format!("invalid '-I' argument: {pattern}: {error}"))
+            Pattern::checked(&format!(r"\A(?:{pattern})"))
+                .map_err(|error| format!("invalid '-I' argument: {error}"))
         });
         Ok(Self {
             style: if options.has("u") || options.has("U") {
@@ -135,12 +135,8 @@ impl Comparison {
         normalised.collect()
     }
 
-    /// Matches as Python's `re.match` does: at the start, with `$` allowed before the newline.
     fn ignores(&self, line: &str) -> bool {
-        let Some(ignored) = &self.ignored else { return false };
-        let matches =
-            |text: &str| ignored.find(text).ok().flatten().is_some_and(|found| found.start() == 0);
-        matches(line) || line.strip_suffix('\n').is_some_and(matches)
+        self.ignored.is_some_and(|pattern| pattern.is_found_in(line).unwrap_or(false))
     }
 
     fn trees(&self, [left, right]: [PathBuf; 2], io: &mut Io) -> Result<bool, Trouble> {

@@ -79,7 +79,8 @@ pub fn run_as_program(args: &[OsString]) -> Option<ExitCode> {
     };
     let filecheck_opts = std::env::var_os("FILECHECK_OPTS");
     let (mut stdout, mut stderr) = (io::stdout().lock(), io::stderr().lock());
-    let mut io = Io::new(Path::new(""), Input::Inherited, &mut stdout, &mut stderr);
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let mut io = Io::new(&cwd, Input::Inherited, &mut stdout, &mut stderr);
     io.filecheck_opts = filecheck_opts.as_deref();
     let status = tool.run(&args, &mut io);
     Some(stdout.flush().map_or(ExitCode::FAILURE, |()| ExitCode::from(status as u8)))

@@ -135,8 +135,11 @@ impl Comparison {
         normalised.collect()
     }
 
+    /// In Python, `$` also matches before a line's newline.
     fn ignores(&self, line: &str) -> bool {
-        self.ignored.is_some_and(|pattern| pattern.is_found_in(line).unwrap_or(false))
+        let Some(pattern) = self.ignored else { return false };
+        let matches = |text| pattern.is_found_in(text).unwrap_or(false);
+        matches(line) || line.strip_suffix('\n').is_some_and(matches)
     }
 
     fn trees(&self, [left, right]: [PathBuf; 2], io: &mut Io) -> Result<bool, Trouble> {

@@ -43,6 +43,8 @@ mod regex;
 mod render;
 mod report;
 mod search;
+#[cfg(test)]
+mod tests;
 mod text;
 mod variables;
 

@@ -37,11 +37,11 @@ impl Text {
         interrupted: &dyn Fn() -> bool,
     ) -> io::Result<Self> {
         let mut text = Self::default();
-        let mut chunk_size = FIRST_CHUNK;
-        // The chunk has one byte of context before it, and two blocks to spare after it.
-        let mut scratch = Vec::new();
+        // A chunk has one byte of context before it, and two blocks to spare after it.
+        const MARGINS: usize = 1 + 2 * BLOCK;
+        let mut scratch = vec![0; FIRST_CHUNK + MARGINS];
         loop {
-            scratch.resize(1 + chunk_size + 2 * BLOCK, 0);
+            let chunk_size = scratch.len() - MARGINS;
             let length = match reader.read(&mut scratch[1..=chunk_size]) {
                 Ok(0) => return Ok(text),
                 Ok(length) => length,
@@ -50,7 +50,7 @@ impl Text {
             };
             text.push_canonical(&mut scratch, length, keep_blanks)?;
             if length == chunk_size {
-                chunk_size = (chunk_size * 4).min(LARGEST_CHUNK);
+                scratch.resize((chunk_size * 4).min(LARGEST_CHUNK) + MARGINS, 0);
             }
             if interrupted() {
                 return Err(io::ErrorKind::Interrupted.into());

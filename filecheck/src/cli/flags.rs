@@ -88,6 +88,8 @@ const FLAGS: &[(&str, Action)] = &[
     ("crash-diagnostics-dir", IGNORED_VALUE),
     ("disable-symbolication", IGNORED_SWITCH),
     ("info-output-file", IGNORED_VALUE),
+    ("print-all-options", IGNORED_SWITCH),
+    ("print-options", IGNORED_SWITCH),
     ("rng-seed", IGNORED_VALUE),
     ("sort-timers", IGNORED_SWITCH),
     ("stats", IGNORED_SWITCH),

@@ -47,7 +47,8 @@ pub(super) fn matches(
                     undo.push(Undo::Restore { slot, value: slots[slot].replace(at) })
                 }
                 State::Fork(ahead) => undo.push(Undo::Resume { state: state + ahead, at }),
-                State::Jump(ahead) => state += ahead - 1,
+                State::Jump(ahead) => state += ahead,
+                State::Join => {}
                 State::EnterLoop { depth } => pass_starts[depth] = at,
                 State::Loop { depth, .. } if pass_starts[depth] == at => {}
                 State::Loop { depth, back } => {

@@ -60,7 +60,8 @@ impl Regex {
         budget: &mut Budget,
     ) -> Result<Option<Match>, Stop> {
         let mut skip = |at, budget: &Budget| {
-            let scout = (budget.spent() >= self.patience)
+            // What a blind spot hides depends on threads that a scout would pass over.
+            let scout = (budget.spent() >= self.patience && self.program.blind_spots.is_empty())
                 .then(|| self.scout.get_or_init(|| Scout::new(&self.syntax, self.ignore_case)));
             match scout {
                 Some(Some(scout)) => scout.first_start(haystack, at),

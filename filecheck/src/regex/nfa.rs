@@ -58,6 +58,11 @@ impl<'a> Nfa<'a> {
         let mut best: Option<Range<usize>> = None;
         self.moved.clear();
         while at <= self.haystack.len() {
+            if best.is_none()
+                && self.moved.iter().all(|(state, _)| self.program.blind_spots.contains(state))
+            {
+                self.moved.clear();
+            }
             if self.moved.is_empty() {
                 match best.is_none().then(|| skip(at, budget)).flatten() {
                     Some(candidate) => at = candidate,

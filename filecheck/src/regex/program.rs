@@ -18,6 +18,8 @@ pub(super) enum State {
     /// Leads also, as the second choice, this far ahead.
     Fork(usize),
     Jump(usize),
+    /// Where the branches of an alternation meet.
+    Join,
     EnterLoop {
         depth: usize,
     },
@@ -40,6 +42,10 @@ pub(super) struct Program {
     sets: Vec<ByteSet>,
     /// The alternations and repetitions that lie inside no other.
     pub choices: Vec<Range<usize>>,
+    /// The joins that can be reached both from the start without a byte, and straight after one.
+    /// LLVM takes a thread there for one that has not begun, and so `(a*|b)c` finds only the `c`
+    /// of `bc`.
+    pub blind_spots: Vec<usize>,
 }
 
 impl Program {
@@ -51,6 +57,7 @@ impl Program {
                 states: Vec::with_capacity(text_length),
                 sets: Vec::new(),
                 choices: Vec::new(),
+                blind_spots: Vec::new(),
             },
             max_states: STATES_PER_BYTE * text_length + MAX_ADDED_STATES,
             ignore_case,
@@ -59,7 +66,27 @@ impl Program {
             open_loops: 0,
         };
         compiler.sequence(&syntax.nodes)?;
+        compiler.program.find_blind_spots();
         Ok(compiler.program)
+    }
+
+    fn find_blind_spots(&mut self) {
+        let mut seen = vec![false; self.states.len()];
+        let mut stack = vec![0];
+        while let Some(state) = stack.pop() {
+            if seen.get_mut(state).is_none_or(|seen| std::mem::replace(seen, true)) {
+                continue;
+            }
+            stack.extend(self.target(state));
+            match self.states[..=state] {
+                [.., State::Byte(..) | State::Set(_) | State::Assert(_) | State::Jump(_)] => {
+                    continue;
+                }
+                [.., State::Byte(..) | State::Set(_), State::Join] => self.blind_spots.push(state),
+                _ => {}
+            }
+            stack.push(state + 1);
+        }
     }
 
     #[inline]
@@ -162,8 +189,9 @@ impl Compiler {
                 self.program.states[fork] = State::Fork(self.here() - fork);
             }
         }
+        let join = self.push(State::Join);
         for exit in exits {
-            self.program.states[exit] = State::Jump(self.here() - exit);
+            self.program.states[exit] = State::Jump(join - exit);
         }
         Ok(())
     }

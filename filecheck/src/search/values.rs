@@ -10,6 +10,9 @@ use crate::pattern::Piece;
 use crate::problem::{Manner, Problem, Span, bytes};
 use crate::variables::Variable;
 
+/// The text of a substitution, or why it has none.
+type Value<'a> = Result<Cow<'a, [u8]>, Vec<Problem>>;
+
 pub(crate) struct Values<'a> {
     file: &'a CheckFile,
     strings: Vec<Option<&'a [u8]>>,
@@ -56,7 +59,7 @@ impl<'a> Values<'a> {
 
     /// For a piece that is a substitution, how it is written and its value.
     #[inline]
-    pub fn substitute(&self, piece: Piece) -> Option<(Span, Result<Cow<'a, [u8]>, Vec<Problem>>)> {
+    pub fn substitute(&self, piece: Piece) -> Option<(Span, Value<'a>)> {
         let (written, value) = match piece {
             Piece::Use { variable, name } => {
                 let value = self.strings[variable as usize].map(Cow::Borrowed);

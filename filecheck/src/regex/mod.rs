@@ -1,5 +1,6 @@
 //! The general matcher: POSIX extended regexes on bytes, with the captures that LLVM gives.
 
+mod anchors;
 mod backtrack;
 mod bracket;
 mod nfa;

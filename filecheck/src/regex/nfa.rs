@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::anchors::Stage;
 use super::program::{Program, State};
 use crate::limits::{Budget, Stop};
 
@@ -14,8 +15,8 @@ pub(super) type Skip<'s> = dyn FnMut(usize, &Budget) -> Option<usize> + 's;
 pub(super) struct Nfa<'a> {
     program: &'a Program,
     haystack: &'a [u8],
-    /// The round in which each state was last reached, without and with `Visit::late`.
-    seen: Vec<[usize; 2]>,
+    /// The round in which each state was last reached, and the earliest stage in that round.
+    seen: Vec<(usize, Stage)>,
     round: usize,
     stack: Vec<Visit>,
     /// The threads that wait for the next byte.
@@ -25,12 +26,10 @@ pub(super) struct Nfa<'a> {
     visits: usize,
 }
 
-/// At each position LLVM tests `^` and `$` first and word boundaries after, so `[[:>:]]$` never
-/// matches. A visit is `late` once its path has passed an assertion of the kind tested second.
 #[derive(Clone, Copy)]
 struct Visit {
     state: usize,
-    late: bool,
+    stage: Stage,
 }
 
 impl<'a> Nfa<'a> {
@@ -38,7 +37,7 @@ impl<'a> Nfa<'a> {
         Self {
             program,
             haystack,
-            seen: vec![[0; 2]; program.states.len() + 1],
+            seen: vec![(0, 0); program.states.len() + 1],
             round: 0,
             stack: Vec::new(),
             waiting: Vec::new(),
@@ -155,9 +154,9 @@ impl<'a> Nfa<'a> {
         let mut arrivals = vec![states.len()];
         for at in (span.start..=span.end).rev() {
             self.round += 1;
-            self.stack.extend(arrivals.drain(..).map(|state| Visit { state, late: false }));
-            while let Some(Visit { state, late }) = self.next_visit() {
-                self.stack.extend(sources[state].iter().map(|&state| Visit { state, late }));
+            self.stack.extend(arrivals.drain(..).map(|state| Visit { state, stage: 0 }));
+            while let Some(Visit { state, stage }) = self.next_visit() {
+                self.stack.extend(sources[state].iter().map(|&state| Visit { state, stage }));
                 let Some(state) = state.checked_sub(1) else { continue };
                 match states[state] {
                     State::Byte(..) | State::Set(_) => {
@@ -166,18 +165,21 @@ impl<'a> Nfa<'a> {
                         }
                     }
                     State::Assert(assertion) => {
-                        let is_late = !assertion.is_about_words();
-                        if assertion.holds(self.haystack, at) && (is_late || !late) {
-                            self.stack.push(Visit { state, late: is_late });
-                        }
+                        let stage = self.program.anchors.pass_backwards(
+                            assertion,
+                            stage,
+                            self.haystack,
+                            at,
+                        );
+                        self.stack.extend(stage.map(|stage| Visit { state, stage }));
                     }
                     State::Jump(_) => {}
-                    _ => self.stack.push(Visit { state, late }),
+                    _ => self.stack.push(Visit { state, stage }),
                 }
             }
             let row = &mut can_finish[(at - span.start) * choices.len()..];
             for (cell, choice) in row.iter_mut().zip(choices) {
-                *cell = self.seen[choice.end].contains(&self.round);
+                *cell = self.seen[choice.end].0 == self.round;
             }
             budget.spend(std::mem::take(&mut self.visits))?;
         }
@@ -218,8 +220,8 @@ impl<'a> Nfa<'a> {
     /// Follows every path from a thread that consumes nothing. Returns whether one reaches `goal`.
     fn spread(&mut self, (state, start): Thread, at: usize, goal: usize) -> bool {
         let mut reached = false;
-        self.stack.push(Visit { state, late: false });
-        while let Some(Visit { state, late }) = self.next_visit() {
+        self.stack.push(Visit { state, stage: 0 });
+        while let Some(Visit { state, stage }) = self.next_visit() {
             if state == goal {
                 reached = true;
                 continue;
@@ -227,17 +229,15 @@ impl<'a> Nfa<'a> {
             match self.program.states[state] {
                 State::Byte(..) | State::Set(_) => self.waiting.push((state, start)),
                 State::Assert(assertion) => {
-                    let is_late = assertion.is_about_words();
-                    if assertion.holds(self.haystack, at) && (is_late || !late) {
-                        self.stack.push(Visit { state: state + 1, late: is_late });
-                    }
+                    let stage = self.program.anchors.pass(assertion, stage, self.haystack, at);
+                    self.stack.extend(stage.map(|stage| Visit { state: state + 1, stage }));
                 }
                 other => {
                     if !matches!(other, State::Jump(_)) {
-                        self.stack.push(Visit { state: state + 1, late });
+                        self.stack.push(Visit { state: state + 1, stage });
                     }
                     self.stack
-                        .extend(self.program.target(state).map(|state| Visit { state, late }));
+                        .extend(self.program.target(state).map(|state| Visit { state, stage }));
                 }
             }
         }
@@ -247,9 +247,9 @@ impl<'a> Nfa<'a> {
     #[inline]
     fn next_visit(&mut self) -> Option<Visit> {
         while let Some(visit) = self.stack.pop() {
-            let seen = &mut self.seen[visit.state][usize::from(visit.late)];
-            if *seen != self.round {
-                *seen = self.round;
+            let seen = &mut self.seen[visit.state];
+            if seen.0 != self.round || visit.stage < seen.1 {
+                *seen = (self.round, visit.stage);
                 self.visits += 1;
                 return Some(visit);
             }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::anchors::Anchors;
 use super::set::ByteSet;
 use super::syntax::{Assertion, Node, Syntax, UNBOUNDED};
 use crate::limits::{MAX_ADDED_STATES, Stop};
@@ -46,6 +47,7 @@ pub(super) struct Program {
     /// LLVM takes a thread there for one that has not begun, and so `(a*|b)c` finds only the `c`
     /// of `bc`.
     pub blind_spots: Vec<usize>,
+    pub anchors: Anchors,
 }
 
 impl Program {
@@ -58,6 +60,7 @@ impl Program {
                 sets: Vec::new(),
                 choices: Vec::new(),
                 blind_spots: Vec::new(),
+                anchors: Anchors::UNLIMITED,
             },
             max_states: STATES_PER_BYTE * text_length + MAX_ADDED_STATES,
             ignore_case,
@@ -67,6 +70,7 @@ impl Program {
         };
         compiler.sequence(&syntax.nodes)?;
         compiler.program.find_blind_spots();
+        compiler.program.anchors = Anchors::new(syntax, &compiler.program.states);
         Ok(compiler.program)
     }
 

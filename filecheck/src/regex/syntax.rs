@@ -89,6 +89,9 @@ pub(crate) struct Syntax {
     pub groups: usize,
     pub can_match_newline: bool,
     pub has_back_references: bool,
+    /// How many `^` and `$` it is written with.
+    pub line_starts: usize,
+    pub line_ends: usize,
 }
 
 impl Syntax {
@@ -178,6 +181,8 @@ impl Parser<'_> {
             },
             byte => Node::Byte(byte),
         };
+        self.syntax.line_starts += usize::from(first == b'^');
+        self.syntax.line_ends += usize::from(first == b'$');
         self.syntax.can_match_newline |= match node {
             Node::Byte(byte) => byte == b'\n',
             Node::Set(set) => set.contains(b'\n'),

@@ -26,9 +26,8 @@ impl Anchors {
     pub fn new(syntax: &Syntax, states: &[State]) -> Self {
         let llvm_states = |(index, state): (usize, &State)| match *state {
             State::Fork(ahead) => match states[index + 1..index + ahead] {
-                [.., State::Jump(_)] => 1,
-                [State::EnterLoop { .. }, ..] => 2,
-                _ => 4,
+                [State::EnterLoop { .. }, ..] | [.., State::Jump(_)] => 1,
+                _ => 3,
             },
             State::Join | State::BackReference { .. } => 2,
             _ => 1,

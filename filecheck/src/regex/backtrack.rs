@@ -48,7 +48,7 @@ pub(super) fn matches(
                 }
                 State::Fork(ahead) => undo.push(Undo::Resume { state: state + ahead, at }),
                 State::Jump(ahead) => state += ahead,
-                State::Join => {}
+                State::Join | State::EndOption => {}
                 State::EnterLoop { depth } => pass_starts[depth] = at,
                 State::Loop { depth, .. } if pass_starts[depth] == at => {}
                 State::Loop { depth, back } => {

@@ -21,6 +21,8 @@ pub(super) enum State {
     Jump(usize),
     /// Where the branches of an alternation meet.
     Join,
+    /// The end of an optional part.
+    EndOption,
     EnterLoop {
         depth: usize,
     },
@@ -53,7 +55,7 @@ pub(super) struct Program {
 impl Program {
     pub fn compile(syntax: &Syntax, text_length: usize, ignore_case: bool) -> Result<Self, Stop> {
         // No byte of a regex needs more, unless something is copied.
-        const STATES_PER_BYTE: usize = 3;
+        const STATES_PER_BYTE: usize = 4;
         let mut compiler = Compiler {
             program: Self {
                 states: Vec::with_capacity(text_length),
@@ -207,7 +209,8 @@ impl Compiler {
             return self.choice(|this| {
                 let fork = this.push(State::Fork(0));
                 this.repeat(body, 1, max)?;
-                this.program.states[fork] = State::Fork(this.here() - fork);
+                let end = this.push(State::EndOption);
+                this.program.states[fork] = State::Fork(end - fork);
                 Ok(())
             });
         }

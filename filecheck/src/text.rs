@@ -40,7 +40,7 @@ impl Text {
         // A chunk has one byte of context before it, and two blocks to spare after it.
         const MARGINS: usize = 1 + 2 * BLOCK;
         let mut scratch = vec![0; FIRST_CHUNK + MARGINS];
-        loop {
+        while !interrupted() {
             let chunk_size = scratch.len() - MARGINS;
             let length = match reader.read(&mut scratch[1..=chunk_size]) {
                 Ok(0) => return Ok(text),
@@ -52,10 +52,8 @@ impl Text {
             if length == chunk_size {
                 scratch.resize((chunk_size * 4).min(LARGEST_CHUNK) + MARGINS, 0);
             }
-            if interrupted() {
-                return Err(io::ErrorKind::Interrupted.into());
-            }
         }
+        Err(io::ErrorKind::Interrupted.into())
     }
 
     /// Appends bytes as they are.

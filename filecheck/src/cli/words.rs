@@ -12,7 +12,7 @@ const MAX_RESPONSE_FILES: usize = 1000;
 
 /// Splits as LLVM does, which unlike a shell lets a backslash escape within either kind of quote.
 pub(super) fn split(text: &[u8]) -> Vec<Vec<u8>> {
-    let mut words = vec![Vec::new()];
+    let (mut words, mut word) = (Vec::new(), Vec::new());
     let mut quote = None;
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
@@ -24,13 +24,14 @@ pub(super) fn split(text: &[u8]) -> Vec<Vec<u8>> {
                 continue;
             }
             b' ' | b'\t' | b'\r' | b'\n' if quote.is_none() => {
-                words.push(Vec::new());
+                words.push(std::mem::take(&mut word));
                 continue;
             }
             _ => byte,
         };
-        words.last_mut().into_iter().for_each(|word| word.push(literal));
+        word.push(literal);
     }
+    words.push(word);
     words.retain(|word| !word.is_empty());
     words
 }

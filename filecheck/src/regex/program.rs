@@ -50,6 +50,8 @@ pub(super) struct Program {
     /// of `bc`.
     pub blind_spots: Vec<usize>,
     pub anchors: Anchors,
+    /// The groups that have back-references.
+    pub referenced: Vec<usize>,
 }
 
 impl Program {
@@ -63,6 +65,7 @@ impl Program {
                 choices: Vec::new(),
                 blind_spots: Vec::new(),
                 anchors: Anchors::UNLIMITED,
+                referenced: Vec::new(),
             },
             max_states: STATES_PER_BYTE * text_length + MAX_ADDED_STATES,
             ignore_case,
@@ -160,6 +163,9 @@ impl Compiler {
                 Node::Either(ref branches) => self.choice(|this| this.either(branches))?,
                 Node::Repeat { ref body, min, max } => self.repeat(body, min, max)?,
                 Node::BackReference(group) => {
+                    if !self.program.referenced.contains(&group) {
+                        self.program.referenced.push(group);
+                    }
                     let inside = self.groups[group].clone();
                     self.push(State::BackReference { group, length: inside.len() });
                     self.program.states.extend_from_within(inside);

@@ -22,6 +22,7 @@ pub(crate) struct Values<'a> {
     pub line: Option<usize>,
     /// The variables that got a value since the last `forget_locals`.
     assigned: Vec<Variable>,
+    has_forgotten: bool,
 }
 
 impl<'a> Values<'a> {
@@ -31,7 +32,14 @@ impl<'a> Values<'a> {
         let mut strings: Vec<_> = defines.strings.iter().map(|span| span.map(text)).collect();
         let assigned = (0..strings.len().max(defines.numbers.len()) as Variable).collect();
         strings.resize(file.contents.variables.len(), None);
-        Self { file, strings, numbers: defines.numbers.clone(), line: None, assigned }
+        Self {
+            file,
+            strings,
+            numbers: defines.numbers.clone(),
+            line: None,
+            assigned,
+            has_forgotten: false,
+        }
     }
 
     pub fn set_string(&mut self, variable: Variable, value: &'a [u8]) {
@@ -48,11 +56,16 @@ impl<'a> Values<'a> {
     }
 
     pub fn forget_locals(&mut self) {
-        self.line = None;
+        // LLVM forgets `@LINE` only the first time.
+        if !std::mem::replace(&mut self.has_forgotten, true) {
+            self.line = None;
+        }
         for variable in self.assigned.drain(..).map(|variable| variable as usize) {
             if self.file.text[self.file.contents.variables[variable].name.start()] != b'$' {
                 self.strings[variable] = None;
-                self.numbers.get_mut(variable).map(Option::take);
+                if let Some(number) = self.numbers.get_mut(variable) {
+                    *number = None;
+                }
             }
         }
     }

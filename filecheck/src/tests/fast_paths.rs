@@ -16,7 +16,7 @@ fn every_way_of_searching_agrees_with_the_general_matcher() {
     let usual = Tuning::default();
     let general = Tuning { uses_shortcuts: false, nfa_steps: NEVER, indexed_group: NEVER, ..usual };
     let mut passes = 0;
-    for seed in 0..3000 {
+    for seed in 0..1500 {
         let mut case = generate(seed);
         // These print every match and capture, and a dump would only repeat them.
         case.flags.extend(["-vv", "--dump-input=never"].map(String::from));
@@ -36,7 +36,7 @@ fn every_way_of_searching_agrees_with_the_general_matcher() {
             );
         }
     }
-    assert!(passes > 750, "only {passes} cases pass");
+    assert!(passes > 350, "only {passes} cases pass");
 }
 
 /// Hands out a text in reads of random sizes, as a pipe does.

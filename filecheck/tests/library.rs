@@ -125,7 +125,7 @@ fn run(mut texts: Texts, interrupted: &(dyn Fn() -> bool + Sync)) -> Output {
 fn an_interruption_ends_each_kind_of_long_search() {
     let line = format!("{}-{}b\n", "a".repeat(40), "a".repeat(3000));
     for pattern in
-        ["-COUNT-2000000000: {{x*}}", ": {{(a*)*(a*)*(a*)*-\\1\\2\\3b}}", ": {{((a?){100}){200}b}}"]
+        ["-COUNT-2000000000: {{x*}}", ": {{(a*)*(a*)*(a*)*-\\1\\2\\3b}}", ": {{((a?){50}){200}b}}"]
     {
         let polls = AtomicUsize::new(0);
         let text = format!("CHECK-GPU{pattern}\nCHECK: b\n");

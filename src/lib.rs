@@ -2,9 +2,19 @@
 
 pub mod cache;
 
+pub mod cli;
+
 pub mod diagnostics;
 
+pub mod discovery;
+
 pub mod engine;
+
+pub mod features;
+
+pub mod files;
+
+pub mod formats;
 
 pub mod outcome;
 
@@ -16,7 +26,13 @@ pub mod process;
 
 pub mod python;
 
+pub mod report;
+
+pub mod run;
+
 pub mod script;
+
+pub mod select;
 
 pub mod settings;
 
@@ -27,3 +43,8 @@ pub mod suite;
 pub mod text;
 
 pub mod tools;
+
+pub mod yaml;
+
+/// The release of lit whose behaviour and report formats we match.
+pub const LIT_VERSION: [u32; 3] = [23, 1, 8];

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// Quotes text as Python's `repr` does, which is how lit's messages show it.
 pub fn python_repr(text: &str) -> String {
@@ -50,4 +53,22 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
         None if known.is_empty() => "there are none".to_owned(),
         None => format!("expected one of: {}", known.join(", ")),
     }
+}
+
+/// A line of a CI log without its leading timestamp and its colour codes.
+pub fn without_log_decoration(line: &str) -> Cow<'_, str> {
+    static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
+        let time = r"(?:\d{4}-\d\d-\d\d[T ]|\w{3}, \d\d \w{3} \d{4} )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| GMT| UTC|[+-]\d\d:?\d\d)?";
+        // `gh run view --log` puts the job and the step first.
+        let stamp = format!(r"^(?:[^\t]*\t[^\t]*\t)?\x{{feff}}?[ ]*(?:\[{time}\]|{time})(?: |$)");
+        Regex::new(
+            &format!(r"{stamp}|\x1b\[[0-9;]*[A-Za-z]")
+                .replace(r"\d", "[0-9]")
+                .replace(r"\w", "[A-Za-z]"),
+        )
+        .expect("the pattern is valid")
+    });
+    let has_time =
+        line.as_bytes().windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b':');
+    if has_time || line.contains('\x1b') { DECORATION.replace_all(line, "") } else { line.into() }
 }

@@ -1,6 +1,7 @@
 //! The result of a test, as data. Every report is a rendering of these types.
 
 mod record;
+mod transcript;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,13 @@ pub struct TestName {
 }
 
 impl TestName {
+    /// lit's order for listings and JUnit, which compares paths folder by folder.
+    pub fn cmp_by_folder(&self, other: &Self) -> std::cmp::Ordering {
+        let common = self.path.bytes().zip(other.path.bytes()).take_while(|(a, b)| a == b).count();
+        let next = |name: &Self| name.path.as_bytes().get(common).map(|&byte| (byte != b'/', byte));
+        self.suite.cmp(&other.suite).then_with(|| next(self).cmp(&next(other)))
+    }
+
     /// The variant and the cell, each as ` [label]`.
     pub fn labels(&self) -> String {
         self.variant.iter().chain(&self.cell).map(|label| format!(" [{label}]")).collect()
@@ -75,6 +83,40 @@ pub struct Outcome {
     pub metrics: BTreeMap<String, Metric>,
     /// lit's micro-results; each name's path is the micro-test's own name.
     pub micro_results: Vec<TestResult>,
+    pub repeat: Option<Repeat>,
+    /// Set by `--retry-alone` when the test failed beside others and then passed alone.
+    pub fails_only_under_load: bool,
+}
+
+/// What `--repeat` found. The result that holds it is the first failure, or else the last run.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    pub runs: usize,
+    pub failures: Vec<TestResult>,
+}
+
+impl TestResult {
+    /// The result of a test that did not run.
+    pub fn bare(name: TestName, verdict: Verdict) -> Self {
+        Self { name, verdict, timing: None, outcome: None }
+    }
+
+    pub fn new(name: TestName, verdict: Verdict, outcome: Outcome) -> Self {
+        Self { name, verdict, timing: None, outcome: Some(Box::new(outcome)) }
+    }
+
+    pub fn seconds(&self) -> Option<f64> {
+        self.timing.map(|timing| timing.elapsed.as_secs_f64())
+    }
+
+    pub fn attempts(&self) -> &[Attempt] {
+        self.outcome.as_ref().map_or(&[], |outcome| &outcome.attempts)
+    }
+
+    /// lit's output for the test, with each command's output cut to `limit` characters.
+    pub fn transcript(&self, limit: usize) -> String {
+        self.outcome.as_ref().map(|outcome| outcome.transcript(limit)).unwrap_or_default()
+    }
 }
 
 impl Outcome {

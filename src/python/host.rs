@@ -40,7 +40,7 @@ pub struct Found {
     pub test: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Finished {
     /// By id.
     pub configs: Vec<Config>,

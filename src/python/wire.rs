@@ -117,6 +117,7 @@ pub struct Config {
 impl Config {
     pub fn resolve(self) -> suite::Config {
         suite::Config {
+            extras: Default::default(),
             format: match self.format {
                 Format::Missing => suite::Format::Missing,
                 Format::Sh { external_shell, preamble } => {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Expression, NESTING_LIMIT, ScriptError};
-use crate::suite::Features;
+use super::ScriptError;
+use crate::features::{Expression, Features, NESTING_LIMIT};
 
 const IF: &str = "%if ";
 

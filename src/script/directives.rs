@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use super::ScriptError;
 use super::scan::{END, Occurrence, Scanner};
-use super::{Expression, ScriptError};
+use crate::features::Expression;
 
 const RUN: &str = "RUN:";
 const DEFINE: &str = "DEFINE:";
@@ -213,7 +214,7 @@ fn read_conditions(
         let expression = match item.as_str() {
             "*" if found.keyword == XFAIL => Expression::always(),
             "*" => return Err("'*' is only valid after XFAIL:; write 'true' here".into()),
-            _ => Expression::parse(&item).map_err(|error| error.0)?,
+            _ => Expression::parse(&item).map_err(|error| error.to_string())?,
         };
         conditions.push(Condition { line: found.line, expression });
     }

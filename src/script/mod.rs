@@ -3,7 +3,6 @@
 mod conditional;
 mod directives;
 mod expand;
-mod expression;
 mod paths;
 mod scan;
 
@@ -11,14 +10,11 @@ use std::fmt::Display;
 
 pub use directives::{Action, Condition, KEYWORDS, Script, Step, fill_line_numbers, mark};
 pub use expand::{Expander, unmark};
-pub use expression::{Expression, Term};
 pub use paths::TestPaths;
 pub use scan::{Occurrence, Scanner};
 
+use crate::features::ExpressionError;
 use crate::pattern::PatternError;
-
-/// For `%if` and for expressions. It keeps recursion well inside a worker's stack.
-const NESTING_LIMIT: usize = 200;
 
 /// Why a test is UNRESOLVED before it runs.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -33,6 +29,12 @@ impl ScriptError {
 
 impl From<PatternError> for ScriptError {
     fn from(error: PatternError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<ExpressionError> for ScriptError {
+    fn from(error: ExpressionError) -> Self {
         Self(error.to_string())
     }
 }

@@ -8,7 +8,7 @@ use crate::process::same_variable;
 use crate::suite::Environment;
 use crate::tools::Restrictions;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct State {
     pub(super) cwd: PathBuf,
     pub(super) folder_stack: Vec<PathBuf>,
@@ -26,6 +26,10 @@ impl State {
         }
     }
 
+    pub fn cwd(&self) -> &std::path::Path {
+        &self.cwd
+    }
+
     /// Sets a variable for the commands that follow, as `export` does.
     pub fn export(&mut self, name: &OsStr, value: &OsStr) {
         self.variables.set(name, Some(value));
@@ -33,7 +37,7 @@ impl State {
 }
 
 /// The changes made to a config's environment, which is never copied.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Variables {
     cleared: bool,
     changes: Vec<(OsString, Option<OsString>)>,

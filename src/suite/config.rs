@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::Variants;
+use crate::features::{Expression, Features};
+
 pub type Environment = BTreeMap<OsString, OsString>;
-pub type Features = BTreeSet<String>;
 
 /// What discovery needs from a config, as soon as it has been evaluated.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +50,26 @@ pub struct Config {
     /// `--max-retries-per-test` has been applied.
     pub retries: usize,
     pub parallelism_group: Option<String>,
+    /// Only a `lit.yaml` sets these.
+    pub extras: Extras,
+}
+
+/// The settings that lit's configs have no counterpart for.
+#[derive(Clone, Debug, Default)]
+pub struct Extras {
+    pub variants: Variants,
+    /// Feature expressions that every test has, as if on REQUIRES lines.
+    pub requires: Vec<Expression>,
+    /// Directives of another runner. A test that has one is UNRESOLVED, not run in part.
+    pub refused_directives: Vec<String>,
+    pub lists: Vec<(ListKind, PathBuf)>,
+}
+
+/// What a list file says about the tests that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListKind {
+    XFail,
+    Unsupported,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,4 +95,20 @@ pub struct Substitution {
     pub replacement: String,
     /// Whether `\1` and `\g<name>` in the replacement refer to groups (`SubstituteCaptures`).
     pub expands_groups: bool,
+}
+
+impl Substitution {
+    /// Replaces the plain text `key`. The pattern of `%{name}` is the key itself, as REDEFINE needs.
+    pub fn literal(key: &str, replacement: &str) -> Self {
+        let mut pattern = String::new();
+        for (index, c) in key.char_indices() {
+            let starts_count =
+                c == '{' && key[index + 1..].starts_with(|c| matches!(c, '0'..='9' | ','));
+            if starts_count || r"\.+*?()|[]^$".contains(c) {
+                pattern.push('\\');
+            }
+            pattern.push(c);
+        }
+        Self { pattern, replacement: replacement.into(), expands_groups: false }
+    }
 }

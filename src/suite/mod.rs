@@ -2,12 +2,18 @@
 
 mod config;
 mod default_environment;
+mod variant;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use config::{Config, Environment, Features, Finder, Format, Listing, ShFormat, Substitution};
+pub use config::{
+    Config, Environment, Extras, Finder, Format, ListKind, Listing, ShFormat, Substitution,
+};
 pub use default_environment::default_environment;
+pub use variant::{Phase, RUN_KEY, Slots, Variant, Variants};
+
+pub use crate::features::Features;
 
 use crate::outcome::TestName;
 
@@ -19,6 +25,8 @@ pub struct Suite {
     pub config: Arc<Config>,
     /// The `--matrix` cell that the suite was configured for.
     pub cell: Option<Arc<str>>,
+    /// Whether the run was given the suite's root, and so found all of its tests.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +59,16 @@ impl Test {
         }
     }
 
+    pub fn name_on(&self, variant: Option<&Variant>) -> TestName {
+        TestName { variant: variant.map(|variant| variant.name.clone()), ..self.name() }
+    }
+
+    /// What the test has a result for: each of its variants, or else `None` once.
+    pub fn variants(&self) -> impl Iterator<Item = Option<&Variant>> {
+        let variants = &self.config.extras.variants.selected;
+        variants.iter().map(Some).chain(variants.is_empty().then_some(None))
+    }
+
     pub fn source_path(&self) -> PathBuf {
         below(&self.suite.source_root, &self.path)
     }
@@ -65,4 +83,19 @@ pub fn below(root: &Path, path: &str) -> PathBuf {
     let mut joined = root.to_owned();
     joined.extend(path.split('/').filter(|part| !part.is_empty()));
     joined
+}
+
+/// The folder in an exec root that holds our locks and results.
+pub const STATE_FOLDER: &str = ".fastlit";
+
+impl Suite {
+    /// Creates the state folder if need be. It hides itself from git, as suites often run in place.
+    pub fn state_folder(&self) -> std::io::Result<PathBuf> {
+        let folder = self.exec_root.join(STATE_FOLDER);
+        if !folder.is_dir() {
+            std::fs::create_dir_all(&folder)?;
+            std::fs::write(folder.join(".gitignore"), "*\n")?;
+        }
+        Ok(folder)
+    }
 }

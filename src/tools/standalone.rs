@@ -17,7 +17,7 @@ const RUN_TOOL: &str = "--run-tool";
 const RUN_RESTRICTED: &str = "--run-restricted";
 
 /// What `umask` and `ulimit` have asked for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Restrictions {
     pub umask: Option<u32>,
     pub limits: Vec<(Limit, u64)>,

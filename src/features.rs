@@ -1,9 +1,27 @@
 //! Boolean expressions over features: `linux && !(gpu || target={{.*-msvc}})`.
 
-use super::{NESTING_LIMIT, ScriptError};
+use std::collections::BTreeSet;
+
 use crate::pattern::Pattern;
-use crate::suite::Features;
 use crate::text::python_repr;
+
+pub type Features = BTreeSet<String>;
+
+/// For expressions and for `%if`. It keeps recursion well inside a worker's stack.
+pub const NESTING_LIMIT: usize = 200;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}\nin expression: {}", python_repr(.text))]
+pub struct ExpressionError {
+    reason: String,
+    text: String,
+}
+
+/// The names of this operating system, for the conditions in `lit.yaml` and in list files.
+pub fn system_features() -> Features {
+    let name = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+    [name.to_owned(), format!("system-{name}")].into()
+}
 
 #[derive(Clone, Debug)]
 pub struct Expression {
@@ -59,7 +77,7 @@ impl Term {
 }
 
 impl Expression {
-    pub fn parse(text: &str) -> Result<Self, ScriptError> {
+    pub fn parse(text: &str) -> Result<Self, ExpressionError> {
         let parse_root = || {
             let mut parser = Parser { token: None, rest: text, depth: 0 };
             parser.advance()?;
@@ -68,7 +86,7 @@ impl Expression {
         };
         match parse_root() {
             Ok(root) => Ok(Self { text: text.into(), root }),
-            Err(why) => Err(ScriptError(format!("{why}\nin expression: {}", python_repr(text)))),
+            Err(reason) => Err(ExpressionError { reason, text: text.into() }),
         }
     }
 

@@ -1,0 +1,148 @@
+//! What follows the last test: summary, report files and the exit code.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::options::Options;
+use crate::diagnostics::say;
+use crate::engine::Engine;
+use crate::outcome::{TestResult, Verdict};
+use crate::report::files::Report;
+use crate::report::output::Output;
+use crate::report::{matrix, summary, times};
+use crate::run::{Completed, CutShort, StopReason};
+use crate::select::lists::update_xfail_file;
+use crate::select::{self, Plan};
+use crate::suite::Test;
+
+pub struct Conclusion<'a> {
+    pub options: &'a Options,
+    pub engine: &'a Engine,
+    pub plan: &'a Plan,
+    pub completed: &'a Completed,
+    pub elapsed: Duration,
+}
+
+impl Conclusion<'_> {
+    /// Returns the exit code. One report that cannot be written does not cost the others.
+    pub fn report(&self, out: &mut Output) -> u8 {
+        self.completed.cut_short.iter().for_each(explain_stop);
+        let excluded: Vec<(&Test, TestResult)> = (self.plan.excluded.iter())
+            .flat_map(|planned| {
+                planned
+                    .names()
+                    .map(|name| (&planned.test, TestResult::bare(name, Verdict::Excluded)))
+            })
+            .collect();
+        let selected = self.plan.runs.iter().zip(&self.completed.results);
+        let selected = selected
+            .flat_map(|(planned, results)| results.iter().map(|result| (&planned.test, result)));
+        let (tests, results): (Vec<&Test>, Vec<&TestResult>) =
+            selected.chain(excluded.iter().map(|(test, result)| (*test, result))).unzip();
+
+        self.print_summary(out, &tests, &results);
+        out.flush();
+        // Shards' reports get merged, so each holds only its own tests.
+        let reported =
+            results.len() - if self.options.selection.shard.is_some() { excluded.len() } else { 0 };
+        self.write_reports(&results[..reported]);
+        self.update_state(&tests, &results);
+        self.exit_code(results.iter().any(|result| result.verdict.is_failure()))
+    }
+
+    fn print_summary(&self, out: &mut Output, tests: &[&Test], results: &[&TestResult]) {
+        let args = &self.options.args;
+        if let Some(count) = args.execution.time_tests {
+            times::print(out, results, count);
+        }
+        if !args.own.matrix.is_empty() {
+            matrix::print(out, results);
+        }
+        let cwd = std::env::current_dir().ok().filter(|_| args.output.relative_paths);
+        let relative =
+            |index: usize, cwd: &Path| pathdiff::diff_paths(tests[index].source_path(), cwd);
+        let name_of = |index: usize| match cwd.as_ref().and_then(|cwd| relative(index, cwd)) {
+            Some(path) => format!("{}{}", path.display(), results[index].name.labels()),
+            None => results[index].name.to_string(),
+        };
+        summary::print(out, results, self.elapsed, &self.options.summary, &name_of);
+    }
+
+    fn write_reports(&self, results: &[&TestResult]) {
+        let failures: Vec<&TestResult> =
+            results.iter().copied().filter(|result| result.verdict.is_failure()).collect();
+        let report = Report {
+            results: if self.options.args.execution.report_failures_only {
+                &failures
+            } else {
+                results
+            },
+            elapsed: self.elapsed,
+            output_limit: self.options.settings.output_limit,
+        };
+        for error in self.options.reports.iter().filter_map(|file| file.write(&report).err()) {
+            self.engine.diagnostics.error(format_args!("{error:#}"));
+        }
+    }
+
+    fn update_state(&self, tests: &[&Test], results: &[&TestResult]) {
+        let (args, diagnostics) = (&self.options.args, &self.engine.diagnostics);
+        let pairs = || tests.iter().copied().zip(results.iter().copied());
+        if !args.execution.skip_test_time_recording {
+            let timed = pairs().filter_map(|(test, result)| {
+                Some((test, result.seconds()?, result.verdict.is_failure()))
+            });
+            select::times::record(timed, diagnostics);
+        }
+        // Under `--no-execute` every test passes, which is no reason to empty the list.
+        if let Some(file) =
+            args.own.write_xfail_file.as_ref().filter(|_| !args.execution.no_execute)
+        {
+            match update_xfail_file(file, pairs()) {
+                Ok((added, removed)) => diagnostics
+                    .note(format_args!("{}: {added} added, {removed} removed", file.display())),
+                Err(error) => diagnostics.error(format_args!("{error:#}")),
+            }
+        }
+    }
+
+    fn exit_code(&self, has_failure: bool) -> u8 {
+        let (errors, warnings) =
+            (self.engine.diagnostics.errors(), self.engine.diagnostics.warnings());
+        if errors > 0 {
+            say(format_args!("\n{errors} error(s) in tests"));
+            return 2;
+        }
+        if warnings > 0 {
+            say(format_args!("\n{warnings} warning(s) in tests"));
+        }
+        if let Some(CutShort { reason: StopReason::Interrupted(interrupt), .. }) =
+            self.completed.cut_short
+        {
+            return interrupt.exit_code();
+        }
+        if let count @ 1.. = self.engine.tools.disagreements() {
+            say(format_args!(
+                "\nerror: the built-in and the installed FileCheck disagreed {count} time(s)"
+            ));
+            return 1;
+        }
+        if has_failure && self.options.args.execution.ignore_fail {
+            say("\nExiting with status 0 instead of 1 because '--ignore-fail' was specified.");
+            return 0;
+        }
+        u8::from(has_failure)
+    }
+}
+
+fn explain_stop(cut_short: &CutShort) {
+    let why = match cut_short.reason {
+        StopReason::Interrupted(_) => "  interrupted by user",
+        StopReason::MaxFailures => "warning: reached maximum number of test failures",
+        StopReason::MaxTime => "warning: reached timeout",
+    };
+    say(format_args!("{why}, skipping remaining tests"));
+    for name in &cut_short.were_running {
+        say(format_args!("note: was still running: {name}"));
+    }
+}

@@ -1,0 +1,95 @@
+//! The command line: picks the command, and turns its end into an exit code.
+
+mod args;
+mod conclude;
+mod inspect;
+mod options;
+mod session;
+mod words;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Command, FromArgMatches, Subcommand};
+
+use crate::LIT_VERSION;
+use crate::diagnostics::say;
+use crate::python::Exited;
+use crate::report::output::Output;
+use args::RunArgs;
+use options::Options;
+
+#[derive(clap::Subcommand)]
+enum Tool {
+    /// Run LLVM's FileCheck; `fastlit filecheck --help` has its options
+    Filecheck,
+}
+
+impl Tool {
+    fn run(self, _out: &mut Output) -> Result<u8> {
+        match self {
+            Self::Filecheck => unreachable!("built-in tools run before the command line is parsed"),
+        }
+    }
+}
+
+pub fn main(arguments: &[OsString]) -> ExitCode {
+    if let Some(code) = crate::tools::run_as_program(arguments) {
+        return code;
+    }
+    let (program, typed) = arguments
+        .split_first()
+        .map_or((Path::new("fastlit"), arguments), |(program, typed)| (Path::new(program), typed));
+    let name = program.file_stem().unwrap_or_default().display().to_string();
+    let mut out = Output::stdout();
+    let result = dispatch(&name, typed, &mut out);
+    let closed = out.close();
+    ExitCode::from(result.and_then(|code| closed.map(|()| code)).unwrap_or_else(|error| {
+        if let Some(Exited { code }) = error.downcast_ref() {
+            return *code as u8;
+        }
+        if let Some(usage) = error.downcast_ref::<clap::Error>() {
+            let _ = usage.print();
+            return usage.exit_code() as u8;
+        }
+        say(format_args!("{name}: error: {error:#}"));
+        2
+    }))
+}
+
+/// The whole command line. Under lit's own names there are no subcommands.
+pub fn command(name: &str) -> Command {
+    let lit_version = LIT_VERSION.map(|part| part.to_string()).join(".");
+    let own_version = env!("CARGO_PKG_VERSION");
+    let is_lit = matches!(name, "lit" | "llvm-lit");
+    let command = if is_lit {
+        Command::new("lit").version(format!("{lit_version} (fastlit {own_version})"))
+    } else {
+        Tool::augment_subcommands(Command::new("fastlit"))
+            .version(format!("{own_version} (compatible with lit {lit_version})"))
+            .args_conflicts_with_subcommands(true)
+            .subcommand_negates_reqs(true)
+            .disable_help_subcommand(true)
+    };
+    RunArgs::augment_args(command)
+        .about("Run lit test suites, fast")
+        .after_help(
+            "Options in LIT_OPTS are read after the command line. Long options may be abbreviated.",
+        )
+        .infer_long_args(true)
+        .args_override_self(true)
+        .no_binary_name(true)
+}
+
+fn dispatch(name: &str, typed: &[OsString], out: &mut Output) -> Result<u8> {
+    let command = command(name);
+    if typed.first().is_some_and(|first| command.find_subcommand(first).is_some()) {
+        return Tool::from_arg_matches(&command.try_get_matches_from(typed)?)?.run(out);
+    }
+    let words = words::gather(typed, &command)?;
+    let matches = command.try_get_matches_from(words)?;
+    let args = RunArgs::from_arg_matches(&matches)?;
+    session::run(Options::resolve(name.into(), args, &matches)?, out)
+}

@@ -1,0 +1,260 @@
+//! Maps the paths on the command line to suites, and walks their folders for tests.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use walkdir::{DirEntry, WalkDir};
+
+use super::configs::Configs;
+use crate::diagnostics::Diagnostics;
+use crate::paths::canonical;
+use crate::suite::{Finder, Listing, STATE_FOLDER, below};
+use crate::text::python_repr;
+
+const NEVER_SEARCHED: [&str; 4] = ["Output", ".svn", ".git", STATE_FOLDER];
+
+pub struct Walker<'a> {
+    pub configs: Configs<'a>,
+    pub suites: Vec<FoundSuite>,
+    pub tests: Vec<FoundTest>,
+    diagnostics: &'a Diagnostics,
+    suite_by_root: HashMap<PathBuf, usize>,
+    config_by_folder: HashMap<(usize, String), usize>,
+    /// The folders being walked, by suite and real path. Meeting one again is a link loop.
+    open_folders: Vec<(usize, PathBuf)>,
+}
+
+pub struct FoundSuite {
+    pub config: usize,
+    pub source_root: PathBuf,
+    pub exec_root: PathBuf,
+    pub is_whole: bool,
+}
+
+pub struct FoundTest {
+    pub suite: usize,
+    pub config: usize,
+    pub path: Arc<str>,
+    /// The host's number for a `Test` object that a Python format made.
+    pub python_test: Option<u32>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(configs: Configs<'a>, diagnostics: &'a Diagnostics) -> Self {
+        Self {
+            configs,
+            suites: Vec::new(),
+            tests: Vec::new(),
+            diagnostics,
+            suite_by_root: HashMap::new(),
+            config_by_folder: HashMap::new(),
+            open_folders: Vec::new(),
+        }
+    }
+
+    /// `absolute` may lie in the source tree or in the build tree, where no test file exists.
+    pub fn add_input(&mut self, typed: &Path, absolute: &Path) -> Result<()> {
+        let typed = python_repr(&typed.to_string_lossy());
+        let count_before = self.tests.len();
+        match self.enclosing_suite(absolute)? {
+            Some((suite, path)) => {
+                let name = python_repr(self.suite_name(suite));
+                self.diagnostics.debug(format_args!("resolved input {typed} to {name}::{path}"));
+                self.add_path(suite, &path)?;
+            }
+            None => self.diagnostics.warning(format_args!("unable to find test suite for {typed}")),
+        }
+        if self.tests.len() == count_before {
+            self.diagnostics.warning(format_args!("input {typed} contained no tests"));
+        }
+        Ok(())
+    }
+
+    fn enclosing_suite(&mut self, path: &Path) -> Result<Option<(usize, String)>> {
+        for folder in path.ancestors() {
+            if let Some(suite) = self.suite_at(folder)? {
+                let parts = path.iter().skip(folder.iter().count());
+                let parts: Vec<_> = parts.map(|part| part.to_string_lossy()).collect();
+                return Ok(Some((suite, parts.join("/"))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn suite_at(&mut self, folder: &Path) -> Result<Option<usize>> {
+        let Some(file) = self.configs.suite_file(folder) else { return Ok(None) };
+        let root = canonical(folder);
+        if let Some(&suite) = self.suite_by_root.get(&root) {
+            return Ok(Some(suite));
+        }
+        let config = self.configs.load_suite(&file, folder)?;
+        let listing = &self.configs.loaded[config].listing;
+        self.suites.push(FoundSuite {
+            config,
+            source_root: listing.source_root.clone().unwrap_or_else(|| root.clone()),
+            exec_root: listing.exec_root.clone().unwrap_or_else(|| root.clone()),
+            is_whole: false,
+        });
+        self.suite_by_root.insert(root, self.suites.len() - 1);
+        Ok(Some(self.suites.len() - 1))
+    }
+
+    fn suite_name(&self, suite: usize) -> &str {
+        &self.configs.loaded[self.suites[suite].config].listing.name
+    }
+
+    fn config_of(&mut self, suite: usize, folder: &str) -> Result<(usize, Arc<Listing>)> {
+        let key = (suite, folder.to_owned());
+        let config = match self.config_by_folder.get(&key) {
+            Some(&config) => config,
+            None => {
+                let parent = match folder {
+                    "" => self.suites[suite].config,
+                    _ => self.config_of(suite, split_last(folder).0)?.0,
+                };
+                let source = below(&self.suites[suite].source_root, folder);
+                let config = self.configs.load_local(parent, &source)?;
+                *self.config_by_folder.entry(key).or_insert(config)
+            }
+        };
+        Ok((config, self.configs.loaded[config].listing.clone()))
+    }
+
+    fn add_path(&mut self, suite: usize, path: &str) -> Result<()> {
+        let source = below(&self.suites[suite].source_root, path);
+        if source.is_dir() {
+            self.suites[suite].is_whole |= path.is_empty();
+            self.add_folder(suite, path, canonical(&source))
+        } else if source.exists() {
+            self.add_file(suite, path)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_file(&mut self, suite: usize, path: &str) -> Result<()> {
+        let (folder, name) = split_last(path);
+        let (config, listing) = self.config_of(suite, folder)?;
+        let is_test = match listing.finder {
+            _ if listing.standalone_tests => true,
+            Finder::Nothing => true,
+            Finder::Suffixes => names_a_test(&listing, name),
+            Finder::Python => return self.ask_format(suite, config, path, false),
+        };
+        if is_test {
+            self.tests.push(FoundTest { suite, config, path: path.into(), python_test: None });
+        }
+        Ok(())
+    }
+
+    fn add_folder(&mut self, suite: usize, path: &str, real: PathBuf) -> Result<()> {
+        let folder = (suite, real);
+        if self.open_folders.contains(&folder) {
+            return Ok(());
+        }
+        let (config, listing) = self.config_of(suite, path)?;
+        if listing.standalone_tests {
+            if !listing.suffixes.is_empty() || !listing.excludes.is_empty() {
+                self.diagnostics.warning(
+                    "standalone_tests set in LIT config but suffixes or excludes are also set",
+                );
+            }
+            return Ok(());
+        }
+        if listing.finder == Finder::Python {
+            self.ask_format(suite, config, path, true)?;
+        }
+        let mut subfolders = Vec::new();
+        for entry in WalkDir::new(&folder.1).min_depth(1).max_depth(1) {
+            let entry = entry.with_context(|| format!("cannot list '{}'", folder.1.display()))?;
+            let name = entry.file_name().to_string_lossy();
+            if is_folder(&entry) {
+                if !NEVER_SEARCHED.contains(&&*name) && !listing.excludes.contains(&*name) {
+                    subfolders.push((join(path, &name), entry));
+                }
+            } else if listing.finder == Finder::Suffixes && names_a_test(&listing, &name) {
+                let path = join(path, &name).into();
+                self.tests.push(FoundTest { suite, config, path, python_test: None });
+            }
+        }
+        subfolders.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        self.open_folders.push(folder);
+        for (path, entry) in subfolders {
+            self.add_subfolder(suite, &path, entry)?;
+        }
+        self.open_folders.pop();
+        Ok(())
+    }
+
+    /// A subfolder with a config of its own, in either tree, is the root of another suite.
+    fn add_subfolder(&mut self, suite: usize, path: &str, entry: DirEntry) -> Result<()> {
+        let FoundSuite { source_root, exec_root, .. } = &self.suites[suite];
+        let (source, exec) = (below(source_root, path), below(exec_root, path));
+        let mut nested = self.suite_at(&exec)?;
+        if nested.is_none() && source != exec {
+            nested = self.suite_at(&source)?;
+        }
+        match nested {
+            // The exec root may lie inside the source tree.
+            Some(nested) if self.open_folders.iter().any(|(open, _)| *open == nested) => {}
+            Some(nested) => {
+                let count_before = self.tests.len();
+                self.add_path(nested, "")?;
+                if self.tests.len() == count_before {
+                    let name = python_repr(self.suite_name(nested));
+                    self.diagnostics.warning(format_args!("test suite {name} contained no tests"));
+                }
+            }
+            None if entry.path_is_symlink() => {
+                let real = dunce::canonicalize(entry.path())?;
+                self.add_folder(suite, path, real)?;
+            }
+            None => self.add_folder(suite, path, entry.into_path())?,
+        }
+        Ok(())
+    }
+
+    fn ask_format(
+        &mut self,
+        suite: usize,
+        config: usize,
+        path: &str,
+        is_folder: bool,
+    ) -> Result<()> {
+        let id = |config| self.configs.python_id(config).expect("only Python has its own finders");
+        let (suite_id, config_id) = (id(self.suites[suite].config), id(config));
+        let host = self.configs.host()?;
+        let found = if is_folder {
+            host.tests_in_directory(suite_id, config_id, path)?
+        } else {
+            host.tests_for_path(suite_id, config_id, path)?
+        };
+        self.tests.extend(found.into_iter().map(|found| FoundTest {
+            suite,
+            config,
+            path: found.path.into(),
+            python_test: Some(found.test),
+        }));
+        Ok(())
+    }
+}
+
+fn names_a_test(listing: &Listing, name: &str) -> bool {
+    !name.starts_with('.')
+        && listing.suffixes.iter().any(|suffix| name.ends_with(suffix))
+        && !listing.excludes.contains(name)
+}
+
+fn is_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir() || (entry.path_is_symlink() && entry.path().is_dir())
+}
+
+fn split_last(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.into() } else { [folder, name].join("/") }
+}

@@ -1,0 +1,268 @@
+//! Keeps apart the files that variants write.
+//!
+//! All variants of a test share `%t`. So what a variant's line changes is moved aside afterwards,
+//! and put back only for that variant's later lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use super::mentions::Mention;
+
+/// File times tick only every few milliseconds, so small files are also told apart by content.
+const HASHED_SIZE: u64 = 64 << 10;
+const CLOCK_SLACK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stamp {
+    Folder,
+    Link(PathBuf),
+    File { len: u64, modified: SystemTime, hash: u64 },
+}
+
+pub type Snapshot = BTreeMap<PathBuf, Stamp>;
+
+/// A version of a path. Unless it is a folder or absent, it lies in the store as `stored`.
+#[derive(Clone)]
+struct Version {
+    stamp: Option<Stamp>,
+    stored: PathBuf,
+}
+
+pub struct Files {
+    /// `%t`. Everything that starts with it belongs to the test.
+    temp_name: PathBuf,
+    /// Files elsewhere that the script names.
+    named: BTreeSet<PathBuf>,
+    store: PathBuf,
+    stored_count: usize,
+    started: SystemTime,
+    /// Whether anything will run after a variant's line that must not see its files.
+    keeps_apart: bool,
+    /// Copies of the files that all variants start from.
+    shared: BTreeMap<PathBuf, Version>,
+    /// What each variant has changed.
+    overlays: BTreeMap<usize, BTreeMap<PathBuf, Version>>,
+    /// The paths that variants made, as opposed to changed.
+    created: BTreeSet<PathBuf>,
+}
+
+impl Files {
+    pub fn new(temp_base: &Path, keeps_apart: bool) -> Self {
+        let files = Self {
+            temp_name: temp_base.with_added_extension("tmp"),
+            named: BTreeSet::new(),
+            store: temp_base.with_added_extension("variants"),
+            stored_count: 0,
+            started: SystemTime::now() - CLOCK_SLACK,
+            keeps_apart,
+            shared: BTreeMap::new(),
+            overlays: BTreeMap::new(),
+            created: BTreeSet::new(),
+        };
+        files.remove_earlier_outputs();
+        files
+    }
+
+    pub fn watch(&mut self, path: PathBuf) {
+        self.named.insert(path);
+    }
+
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        starts_with_text(path, &self.temp_name)
+    }
+
+    /// Whether a variant has changed what `mention` may refer to.
+    pub fn is_variants_own(&self, mention: &Mention) -> bool {
+        let path = &mention.path;
+        // `%t` or `%t.dir` that is no file may be the start of the names that a tool reads.
+        let is_prefix = mention.is_glob || (self.is_temporary(path) && !path.is_file());
+        let mut changed = self.overlays.values().flat_map(BTreeMap::keys);
+        changed.any(|changed| {
+            path.starts_with(changed) || (is_prefix && starts_with_text(changed, path))
+        })
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let folder = self.temp_name.parent().unwrap_or(&self.temp_name);
+        let temporary = WalkDir::new(folder)
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(|entry| self.is_temporary(entry.path()));
+        let temporary = temporary.flatten().map(walkdir::DirEntry::into_path);
+        let named = self.named.iter().filter(|path| !path.is_dir()).cloned();
+        temporary
+            .chain(named)
+            .filter_map(|path| Some((stamp(&path)?, path)))
+            .map(|(stamp, path)| (path, stamp))
+            .collect()
+    }
+
+    /// Runs `action` among `variant`'s files.
+    pub fn as_variant<T>(&mut self, variant: usize, action: impl FnOnce() -> T) -> io::Result<T> {
+        let before = self.snapshot();
+        if self.keeps_apart {
+            self.back_up(&before)?;
+            apply(&self.overlays.remove(&variant).unwrap_or_default(), move_file)?;
+        }
+        let result = action();
+        let after = self.snapshot();
+        let changed: BTreeSet<&PathBuf> = before
+            .keys()
+            .chain(after.keys())
+            .filter(|path| before.get(*path) != after.get(*path))
+            .collect();
+        let mut originals = BTreeMap::new();
+        for path in changed {
+            let version =
+                Version { stamp: after.get(path).cloned(), stored: self.new_stored_name() };
+            if !before.contains_key(path) {
+                self.created.insert(path.clone());
+            }
+            if self.keeps_apart {
+                if let Some(Stamp::File { .. }) = version.stamp {
+                    move_file(path, &version.stored)?;
+                }
+                let absent = || Version { stamp: None, stored: PathBuf::new() };
+                originals
+                    .insert(path.clone(), self.shared.get(path).cloned().unwrap_or_else(absent));
+            }
+            self.overlays.entry(variant).or_default().insert(path.clone(), version);
+        }
+        apply(&originals, copy_file)?;
+        Ok(result)
+    }
+
+    /// Drops what the variant wrote, before it starts over.
+    pub fn forget(&mut self, variant: usize) {
+        for version in self.overlays.remove(&variant).unwrap_or_default().values() {
+            let _ = fs::remove_file(&version.stored);
+        }
+    }
+
+    /// Leaves the variants' files where the transcript says they are, `favored`'s on top.
+    pub fn finish(mut self, favored: usize) -> io::Result<()> {
+        if self.keeps_apart {
+            let top = self.overlays.remove(&favored);
+            self.overlays.values().chain(&top).try_for_each(|overlay| apply(overlay, move_file))?;
+            let _ = fs::remove_dir_all(&self.store);
+        }
+        let outputs = self
+            .created
+            .iter()
+            .filter_map(|path| Some((path, fs::symlink_metadata(path).ok()?.modified().ok()?)));
+        let outputs: Vec<_> = outputs.filter(|(path, _)| path.to_str().is_some()).collect();
+        if outputs.is_empty() {
+            return Ok(());
+        }
+        fs::create_dir_all(&self.store)?;
+        fs::write(self.store.join("outputs.json"), serde_json::to_vec(&outputs)?)
+    }
+
+    /// An output that the last run left could be another variant's.
+    fn remove_earlier_outputs(&self) {
+        let listed = fs::read(self.store.join("outputs.json")).unwrap_or_default();
+        let outputs: Vec<(PathBuf, SystemTime)> =
+            serde_json::from_slice(&listed).unwrap_or_default();
+        for (path, modified) in outputs {
+            if fs::symlink_metadata(&path)
+                .and_then(|now| now.modified())
+                .is_ok_and(|now| now == modified)
+            {
+                let _ = fs::remove_file(path);
+            }
+        }
+        let _ = fs::remove_dir_all(&self.store);
+    }
+
+    fn back_up(&mut self, current: &Snapshot) -> io::Result<()> {
+        fs::create_dir_all(&self.store)?;
+        self.shared.retain(|path, version| current.get(path) == version.stamp.as_ref());
+        for (path, stamp) in current {
+            // An older file outside `%t` is not the test's, and we never put back an old copy of it.
+            let is_foreign = matches!(stamp, Stamp::File { modified, .. } if *modified < self.started)
+                && !self.is_temporary(path);
+            if is_foreign || self.shared.contains_key(path) {
+                continue;
+            }
+            let version = Version { stamp: Some(stamp.clone()), stored: self.new_stored_name() };
+            if let Stamp::File { .. } = stamp {
+                copy_file(path, &version.stored)?;
+            }
+            self.shared.insert(path.clone(), version);
+        }
+        Ok(())
+    }
+
+    fn new_stored_name(&mut self) -> PathBuf {
+        self.stored_count += 1;
+        self.store.join(self.stored_count.to_string())
+    }
+}
+
+/// None for what is absent, and for devices, pipes and sockets.
+fn stamp(path: &Path) -> Option<Stamp> {
+    let metadata = fs::symlink_metadata(path).ok()?;
+    if metadata.is_dir() {
+        Some(Stamp::Folder)
+    } else if metadata.is_symlink() {
+        fs::read_link(path).ok().map(Stamp::Link)
+    } else if metadata.is_file() {
+        let content = (metadata.len() <= HASHED_SIZE).then(|| fs::read(path).ok());
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(content);
+        Some(Stamp::File { len: metadata.len(), modified: metadata.modified().ok()?, hash })
+    } else {
+        None
+    }
+}
+
+/// Makes each path be its version. The map's order puts a folder before what it holds.
+fn apply(
+    versions: &BTreeMap<PathBuf, Version>,
+    fetch: fn(&Path, &Path) -> io::Result<()>,
+) -> io::Result<()> {
+    for (path, version) in versions {
+        match fs::symlink_metadata(path) {
+            Ok(existing) if existing.is_dir() && version.stamp == Some(Stamp::Folder) => continue,
+            Ok(existing) if existing.is_dir() => fs::remove_dir_all(path)?,
+            Ok(_) => fs::remove_file(path)?,
+            Err(_) => {}
+        }
+        if let (Some(_), Some(folder)) = (&version.stamp, path.parent()) {
+            fs::create_dir_all(folder)?;
+        }
+        match &version.stamp {
+            None => {}
+            Some(Stamp::Folder) => fs::create_dir(path)?,
+            #[cfg(unix)]
+            Some(Stamp::Link(target)) => std::os::unix::fs::symlink(target, path)?,
+            #[cfg(windows)]
+            Some(Stamp::Link(target)) => std::os::windows::fs::symlink_file(target, path)?,
+            Some(Stamp::File { .. }) => fetch(&version.stored, path)?,
+        }
+    }
+    Ok(())
+}
+
+/// A redirect may point to another file system, where renaming fails.
+fn move_file(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to).or_else(|_| copy_file(from, to).and_then(|()| fs::remove_file(from)))
+}
+
+/// Keeps the file's time, so that the copy has the original's stamp.
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut source, mut copy) = (File::open(from)?, File::create(to)?);
+    let metadata = source.metadata()?;
+    io::copy(&mut source, &mut copy)?;
+    copy.set_modified(metadata.modified()?)?;
+    copy.set_permissions(metadata.permissions())
+}
+
+fn starts_with_text(path: &Path, start: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(start.as_os_str().as_encoded_bytes())
+}

@@ -1,0 +1,194 @@
+//! ShTest with variants: built once, run on each variant, with a result for each.
+//! `docs/variants.md` has the rules.
+
+mod files;
+mod lines;
+mod mentions;
+mod pass;
+
+use super::Job;
+use super::judge::Judge;
+use super::script_run::{ScriptRun, after_retries, parse};
+use crate::outcome::{Outcome, TestResult, Verdict};
+use crate::script::{Script, TestPaths};
+use crate::select::Expected;
+use crate::suite::{Phase, Variant};
+use files::Files;
+use lines::VariantLine;
+use pass::Runner;
+
+struct Member<'a> {
+    variant: &'a Variant,
+    judge: Judge<'a>,
+}
+
+struct Group<'a> {
+    job: &'a Job<'a>,
+    script: &'a Script,
+    paths: &'a TestPaths,
+    script_run: &'a ScriptRun<'a>,
+    /// The variants that the test is built for.
+    members: Vec<&'a Member<'a>>,
+}
+
+pub fn run<'a>(
+    job: &'a Job<'a>,
+    script: &Script,
+    paths: &TestPaths,
+    mut script_run: ScriptRun<'a>,
+) -> Vec<TestResult> {
+    script_run.context.gate = Some(job.gate);
+    let test = &job.planned.test;
+    let expected: Vec<Expected> =
+        job.planned.variants().map(|variant| job.expected(variant)).collect();
+    let members: Vec<Member<'_>> = (job.planned.variants().flatten().zip(&expected))
+        .map(|(variant, expected)| Member {
+            variant,
+            judge: Judge { config: &test.config, features: &variant.features, script, expected },
+        })
+        .collect();
+
+    let mut results = Vec::new();
+    let mut group = Group { job, script, paths, script_run: &script_run, members: Vec::new() };
+    for member in &members {
+        let unexecuted = || member.judge.conclude((Verdict::Pass, Outcome::default()));
+        match member.judge.refusal().or_else(|| job.engine.settings.no_execute.then(unexecuted)) {
+            Some(ending) => results.push(group.result(member, ending)),
+            None => group.members.push(member),
+        }
+    }
+    if !group.members.is_empty() {
+        results.extend(group.run_sparing_the_unexpected());
+    }
+    results.sort_by_key(|result| {
+        members.iter().position(|member| Some(&member.variant.name) == result.name.variant.as_ref())
+    });
+    results
+}
+
+impl<'a> Group<'a> {
+    /// A variant that is expected to fail may be one whose target does not compile. If it breaks
+    /// the shared build, the others get a build without it.
+    fn run_sparing_the_unexpected(&self) -> Vec<TestResult> {
+        let mut results = self.run();
+        let broke_shared_line = |result: &TestResult| {
+            let last_line = result.attempts().last().and_then(|attempt| attempt.lines.last());
+            result.verdict == Verdict::Fail && last_line.is_some_and(|line| line.variant.is_none())
+        };
+        let is_spared = |(member, result): &(&&Member<'_>, &TestResult)| {
+            !member.judge.expects_failure() && broke_shared_line(result)
+        };
+        let spared = self.members.iter().zip(&results).filter(is_spared).map(|(member, _)| *member);
+        let rest = Group { members: spared.collect(), ..*self };
+        let shared_texts = |group: &Self| {
+            let lines = group.lines().ok()?.into_iter().filter(|line| !line.is_per_variant);
+            Some(lines.map(|mut line| line.texts.swap_remove(0)).collect::<Vec<_>>())
+        };
+        let has_culprit = results.iter().any(|result| result.verdict == Verdict::XFail);
+        if has_culprit && !rest.members.is_empty() && shared_texts(&rest) != shared_texts(self) {
+            results.retain(|result| !broke_shared_line(result));
+            results.extend(rest.run());
+        }
+        results
+    }
+
+    /// One result for each member, in order.
+    fn run(&self) -> Vec<TestResult> {
+        let for_all = |verdict: Verdict, outcome: Outcome| -> Vec<TestResult> {
+            self.members
+                .iter()
+                .map(|member| self.result(member, (verdict.clone(), outcome.clone())))
+                .collect()
+        };
+        let mut runner = match self.runner() {
+            Ok(runner) => runner,
+            Err(outcome) => return for_all(Verdict::Unresolved, *outcome),
+        };
+        let phase = self.job.planned.test.config.extras.variants.phase;
+        let run_lines = runner.lines.iter().filter(|line| line.in_run_phase).count();
+        let build_lines = runner.lines.len() - run_lines;
+        if (phase, run_lines) == (Phase::RunOnly, 0)
+            || (phase, build_lines) == (Phase::BuildOnly, 0)
+        {
+            return for_all(Verdict::Unsupported, Outcome::from_text("Lit script is empty"));
+        }
+        // An expected failure may be still to come, when the test is run.
+        let may_fail_later = phase == Phase::BuildOnly && run_lines > 0;
+
+        let mut results = self.job.repeated(|| {
+            let endings = self.members.iter().zip(self.run_with_retries(&mut runner));
+            let judged = endings.map(|(member, ending)| match ending.0 {
+                Verdict::Pass if may_fail_later => self.result(member, ending),
+                _ => self.result(member, member.judge.conclude(ending)),
+            });
+            judged.collect()
+        });
+        let favored = results.iter().position(|result| result.verdict.is_failure()).unwrap_or(0);
+        if let Err(error) = runner.files.finish(favored) {
+            let note = format!("cannot put the variants' files back: {error}");
+            results
+                .iter_mut()
+                .for_each(|result| result.outcome.get_or_insert_default().notes.push(note.clone()));
+        }
+        results
+    }
+
+    fn run_with_retries(&self, runner: &mut Runner<'_>) -> Vec<(Verdict, Outcome)> {
+        let mut endings =
+            vec![(Verdict::Fail, self.script_run.empty_outcome()); self.members.len()];
+        for _ in 0..=self.script_run.retries {
+            let failed: Vec<usize> =
+                (0..endings.len()).filter(|&index| endings[index].0 == Verdict::Fail).collect();
+            if failed.is_empty() {
+                break;
+            }
+            for progress in runner.pass(&failed) {
+                let (verdict, outcome) = &mut endings[progress.variant];
+                outcome.attempts.push(progress.attempt);
+                *verdict = after_retries(progress.verdict, outcome);
+            }
+        }
+        endings
+    }
+
+    fn runner(&self) -> Result<Runner<'a>, Box<Outcome>> {
+        let lines = self.lines()?;
+        let parsed = lines.iter().map(|line| line.texts.iter().map(parse).collect());
+        let parsed = parsed.collect::<Result<_, _>>()?;
+        self.script_run.create_output_folder()?;
+        let may_run_again = self.script_run.retries > 0 || self.job.repeat.is_some();
+        Ok(Runner {
+            test: &self.job.planned.test,
+            script_run: self.script_run,
+            gate: self.job.gate,
+            temp_name: self.paths.temp_name(),
+            variants: self.variants(),
+            lines,
+            parsed,
+            files: Files::new(&self.paths.temp_base, may_run_again || self.members.len() > 1),
+            built: may_run_again.then(Default::default),
+        })
+    }
+
+    fn lines(&self) -> Result<Vec<VariantLine>, Box<Outcome>> {
+        let expanded =
+            lines::expand(&self.job.planned.test.config, self.script, self.paths, &self.variants());
+        let mut lines = expanded.map_err(|error| Outcome::from_text(error.0))?;
+        if self.job.engine.settings.per_test_coverage {
+            for (index, line) in lines.iter_mut().enumerate() {
+                line.texts
+                    .iter_mut()
+                    .for_each(|text| *text = self.script_run.with_profile_file(text, index));
+            }
+        }
+        Ok(lines)
+    }
+
+    fn variants(&self) -> Vec<&'a Variant> {
+        self.members.iter().map(|member| member.variant).collect()
+    }
+
+    fn result(&self, member: &Member<'_>, (verdict, outcome): (Verdict, Outcome)) -> TestResult {
+        TestResult::new(self.job.planned.test.name_on(Some(member.variant)), verdict, outcome)
+    }
+}

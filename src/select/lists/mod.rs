@@ -1,0 +1,195 @@
+//! List files: which tests their entries name.
+
+mod parse;
+mod update;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::diagnostics::Diagnostics;
+use crate::features::{Features, system_features};
+use crate::files::read_text;
+use crate::suite::{ListKind, Suite, Test, Variant, below};
+use crate::text::suggestion;
+pub use parse::Entry;
+pub use update::update_xfail_file;
+
+pub struct List {
+    pub file: PathBuf,
+    pub kind: ListKind,
+    entries: Vec<Entry>,
+    ends_under_heading: bool,
+    by_path: HashMap<String, Vec<usize>>,
+    /// Globs by the folder that they start with, so that a test meets few of them.
+    globs: HashMap<String, Vec<Glob>>,
+    system: Features,
+}
+
+struct Glob {
+    entry: usize,
+    matcher: OnceLock<Option<GlobMatcher>>,
+}
+
+impl Entry {
+    fn is_glob(&self) -> bool {
+        !self.may_be_prose
+            && (self.literal_start().len() < self.path.len() || self.path.ends_with('/'))
+    }
+
+    fn literal_start(&self) -> &str {
+        self.path.split(['*', '?', '[', '{']).next().unwrap_or_default()
+    }
+
+    /// The folder that holds all that a glob can match, with its slash.
+    fn literal_folder(&self) -> &str {
+        let start = self.literal_start();
+        &start[..start.rfind('/').map_or(0, |slash| slash + 1)]
+    }
+}
+
+impl Glob {
+    fn matches(&self, entry: &Entry, path: &str) -> bool {
+        let compile = || {
+            // `Dir/` and `Dir/*` mean the whole folder, as they do to git.
+            let folder = entry.path.strip_suffix("/*").or(entry.path.strip_suffix('/'));
+            let glob = folder.map_or_else(|| entry.path.clone(), |folder| format!("{folder}/**"));
+            Some(GlobBuilder::new(&glob).literal_separator(true).build().ok()?.compile_matcher())
+        };
+        path.starts_with(entry.literal_start())
+            && self.matcher.get_or_init(compile).as_ref().is_some_and(|glob| glob.is_match(path))
+    }
+}
+
+impl List {
+    pub fn read(file: &Path, kind: ListKind) -> Result<Self> {
+        Self::parse(file, &read_text(file)?, kind)
+    }
+
+    fn parse(file: &Path, text: &str, kind: ListKind) -> Result<Self> {
+        let parsed = parse::parse(text, kind).map_err(|(line, error)| {
+            anyhow!(
+                "{}:{}: the condition after 'if' is malformed: {error}",
+                file.display(),
+                line + 1
+            )
+        })?;
+        let mut by_path: HashMap<String, Vec<usize>> = HashMap::with_capacity(parsed.entries.len());
+        let mut globs: HashMap<String, Vec<Glob>> = HashMap::new();
+        for (index, entry) in parsed.entries.iter().enumerate() {
+            by_path.entry(entry.path.clone()).or_default().push(index);
+            if entry.is_glob() {
+                let glob = Glob { entry: index, matcher: OnceLock::new() };
+                globs.entry(entry.literal_folder().into()).or_default().push(glob);
+            }
+        }
+        let parse::Parsed { entries, ends_under_heading } = parsed;
+        Ok(Self {
+            file: file.into(),
+            kind,
+            entries,
+            ends_under_heading,
+            by_path,
+            globs,
+            system: system_features(),
+        })
+    }
+
+    /// The indices of the entries that name `test`, whatever their labels and conditions.
+    fn naming<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = usize> + 'a {
+        let path = &*test.path;
+        let folders =
+            std::iter::once("").chain(path.match_indices('/').map(|(slash, _)| &path[..=slash]));
+        let globs = folders.filter_map(|folder| self.globs.get(folder)).flatten();
+        let globs = globs.filter(|glob| glob.matches(&self.entries[glob.entry], path));
+        (self.by_path.get(path).into_iter().flatten().copied())
+            .chain(globs.map(|glob| glob.entry))
+            .filter(|&index| {
+                self.entries[index].suite.as_ref().is_none_or(|suite| **suite == *test.suite.name)
+            })
+    }
+
+    fn applying<'a>(
+        &'a self,
+        test: &'a Test,
+        variant: Option<&'a Variant>,
+    ) -> impl Iterator<Item = usize> + 'a {
+        let features = variant.map_or(&test.config.features, |variant| &variant.features);
+        let cell = test.suite.cell.as_deref().unwrap_or_default();
+        let has_label = move |label: &String| {
+            variant.is_some_and(|variant| *variant.name == **label)
+                || label.split(',').all(|pair| cell.split(',').any(|own| own == pair.trim()))
+        };
+        self.naming(test).filter(move |&index| {
+            let Entry { labels, condition, .. } = &self.entries[index];
+            labels.iter().all(has_label)
+                && condition.as_ref().is_none_or(|condition| {
+                    condition.judge(&|term| Some(term.is_in(features) || term.is_in(&self.system)))
+                        == Some(true)
+                })
+        })
+    }
+
+    /// If the list names the test on this variant: where, and the reason that it gives.
+    pub fn reason_for(&self, test: &Test, variant: Option<&Variant>) -> Option<String> {
+        let entry = &self.entries[self.applying(test, variant).min()?];
+        let reason = entry.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        Some(format!("{}:{}{reason}", self.file.display(), entry.line + 1))
+    }
+
+    /// Warns of each entry that names nothing. `tests` may be only a part of their suites.
+    pub fn warn_of_stale_entries(&self, tests: &[Test], diagnostics: &Diagnostics) {
+        let mut suites: Vec<&Suite> = Vec::new();
+        let mut named: Vec<Option<&Test>> = vec![None; self.entries.len()];
+        for test in tests {
+            if !suites.iter().rev().any(|suite| std::ptr::eq(*suite, &*test.suite)) {
+                suites.push(&test.suite);
+            }
+            self.naming(test).for_each(|index| named[index] = Some(test));
+        }
+        for (entry, test) in self.entries.iter().zip(named) {
+            let problem = match test {
+                Some(test) => unknown_variant(entry, test),
+                None if entry.may_be_prose => None,
+                None => why_stale(entry, &suites),
+            };
+            if let Some(problem) = problem {
+                diagnostics.warning(format_args!(
+                    "{}:{}: {problem}",
+                    self.file.display(),
+                    entry.line + 1
+                ));
+            }
+        }
+    }
+}
+
+fn unknown_variant(entry: &Entry, test: &Test) -> Option<String> {
+    let variants = &test.config.extras.variants;
+    // Variants differ from phase to phase, and one list serves them all.
+    let is_checked = variants.phase != crate::suite::Phase::BuildOnly;
+    let label = entry
+        .labels
+        .iter()
+        .find(|label| is_checked && !label.contains('=') && !variants.declared.contains(label))?;
+    let hint = suggestion(label, variants.declared.iter().map(String::as_str));
+    Some(format!("'{}' has no variant '{label}'; {hint}", test.path))
+}
+
+fn why_stale(entry: &Entry, suites: &[&Suite]) -> Option<String> {
+    let literal = if entry.is_glob() { entry.literal_folder() } else { &entry.path };
+    let exists_in = |suite: &&Suite| below(&suite.source_root, literal).exists();
+    let is_meant = |suite: &&&Suite| entry.suite.as_ref().is_none_or(|name| **name == *suite.name);
+    let mut meant = suites.iter().filter(is_meant).peekable();
+    if let (Some(name), None) = (&entry.suite, meant.peek()) {
+        // Otherwise the entry may be for a suite that this run did not reach.
+        let is_wrong = suites.iter().all(|suite| suite.is_whole) || suites.iter().any(exists_in);
+        let hint = suggestion(name, suites.iter().map(|suite| &*suite.name));
+        return is_wrong.then(|| format!("no suite is named '{name}'; {hint}"));
+    }
+    let is_elsewhere = meant.any(|suite| !suite.is_whole && exists_in(suite));
+    (!is_elsewhere).then(|| format!("'{}' names no test", entry.path))
+}

@@ -117,8 +117,12 @@ fn execute(
     events: &Events,
     out: &mut Output,
 ) -> Result<(Completed, Duration)> {
-    let (args, jobs) = (&options.args, options.settings.jobs);
-    process::prepare(jobs);
+    let (args, jobs) = (&options.args, process::prepare(options.settings.jobs));
+    if jobs < options.settings.jobs.min(plan.runs.len()) {
+        engine.diagnostics.note(format_args!(
+            "running {jobs} tests at a time, since the limit on open files allows no more"
+        ));
+    }
     let started = Instant::now();
     let run = Run {
         engine,

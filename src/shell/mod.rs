@@ -146,6 +146,11 @@ impl<'a> Shell<'a> {
         if let Some(reason) = parsed.unsupported {
             return Err(Some(Stop::Unresolved(reason.to_owned())));
         }
+        if let Err(abort) = self.announce(&mut line.line) {
+            let (records, flow) = self.conclude(Err(abort), &[]);
+            (line.exit_code, line.commands) = (status_of(Ending::NotStarted), records);
+            return flow;
+        }
         for (condition, commands) in &parsed.pipelines {
             let skipped =
                 if line.exit_code == 0 { Condition::AfterFailure } else { Condition::AfterSuccess };
@@ -173,6 +178,17 @@ impl<'a> Shell<'a> {
             }
             line.commands.append(&mut records);
             flow?;
+        }
+        Ok(())
+    }
+
+    /// lit prints each line with a command of its shell, `@echo`, unless the caller wants bare
+    /// output. So `%{readfile:}` shows expanded, and its file must exist before the line starts.
+    fn announce(&self, line: &mut Line) -> Result<(), Abort> {
+        if !self.context.keep_all_output && line.command.contains(prefixes::READFILE) {
+            let words = || vec!["@echo".to_owned(), line.command.trim_start().to_owned()];
+            line.command = prefixes::with_files_read(&line.command, &self.state.cwd)
+                .map_err(|abort| abort.blaming(words))?;
         }
         Ok(())
     }

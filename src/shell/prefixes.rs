@@ -11,7 +11,7 @@ use crate::outcome::Ending;
 use crate::tools::python_style::universal_newlines;
 use crate::tools::read_plain_file;
 
-const READFILE: &str = "%{readfile:";
+pub const READFILE: &str = "%{readfile:";
 
 pub struct Prefixes<'a> {
     /// The words `not`, `--crash` and `!`, in order.
@@ -135,11 +135,14 @@ pub fn expand_readfiles<'a>(words: &'a [Word], cwd: &Path) -> Result<Cow<'a, [Wo
     let mut expanded = Cow::Borrowed(words);
     for (index, word) in words.iter().enumerate() {
         if !word.is_glob && word.text.contains(READFILE) {
-            expanded.to_mut()[index].text =
-                replace_readfiles(&word.text, |path| read_text(&cwd.join(path)))?;
+            expanded.to_mut()[index].text = with_files_read(&word.text, cwd)?;
         }
     }
     Ok(expanded)
+}
+
+pub fn with_files_read(text: &str, cwd: &Path) -> Result<String, Abort> {
+    replace_readfiles(text, |path| read_text(&cwd.join(path)))
 }
 
 fn read_text(path: &Path) -> Result<String, Abort> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::options::Options;
 use crate::diagnostics::say;
 use crate::engine::Engine;
+use crate::formats::googletest;
 use crate::outcome::{TestResult, Verdict};
 use crate::report::files::Report;
 use crate::report::output::Output;
@@ -28,15 +29,16 @@ impl Conclusion<'_> {
     pub fn report(&self, out: &mut Output) -> u8 {
         self.completed.cut_short.iter().for_each(explain_stop);
         let excluded: Vec<(&Test, TestResult)> = (self.plan.excluded.iter())
+            .filter(|planned| googletest::case_prefix(&planned.test).is_none())
             .flat_map(|planned| {
                 planned
                     .names()
                     .map(|name| (&planned.test, TestResult::bare(name, Verdict::Excluded)))
             })
             .collect();
-        let selected = self.plan.runs.iter().zip(&self.completed.results);
-        let selected = selected
-            .flat_map(|(planned, results)| results.iter().map(|result| (&planned.test, result)));
+        let selected = self.selected();
+        let selected =
+            selected.flat_map(|(test, result)| result.as_reported().map(move |part| (test, part)));
         let (tests, results): (Vec<&Test>, Vec<&TestResult>) =
             selected.chain(excluded.iter().map(|(test, result)| (*test, result))).unzip();
 
@@ -50,6 +52,11 @@ impl Conclusion<'_> {
         self.exit_code(results.iter().any(|result| result.verdict.is_failure()))
     }
 
+    fn selected(&self) -> impl Iterator<Item = (&Test, &TestResult)> {
+        let selected = self.plan.runs.iter().zip(&self.completed.results);
+        selected.flat_map(|(planned, results)| results.iter().map(|result| (&planned.test, result)))
+    }
+
     fn print_summary(&self, out: &mut Output, tests: &[&Test], results: &[&TestResult]) {
         let args = &self.options.args;
         if let Some(count) = args.execution.time_tests {
@@ -59,8 +66,10 @@ impl Conclusion<'_> {
             matrix::print(out, results);
         }
         let cwd = std::env::current_dir().ok().filter(|_| args.output.relative_paths);
-        let relative =
-            |index: usize, cwd: &Path| pathdiff::diff_paths(tests[index].source_path(), cwd);
+        let relative = |index: usize, cwd: &Path| {
+            let known = results[index].outcome.as_ref().and_then(|outcome| outcome.source.clone());
+            pathdiff::diff_paths(known.unwrap_or_else(|| tests[index].source_path()), cwd)
+        };
         let name_of = |index: usize| match cwd.as_ref().and_then(|cwd| relative(index, cwd)) {
             Some(path) => format!("{}{}", path.display(), results[index].name.labels()),
             None => results[index].name.to_string(),
@@ -89,7 +98,7 @@ impl Conclusion<'_> {
         let (args, diagnostics) = (&self.options.args, &self.engine.diagnostics);
         let pairs = || tests.iter().copied().zip(results.iter().copied());
         if !args.execution.skip_test_time_recording {
-            let timed = pairs().filter_map(|(test, result)| {
+            let timed = self.selected().filter_map(|(test, result)| {
                 Some((test, result.seconds()?, result.verdict.is_failure()))
             });
             select::times::record(timed, diagnostics);

@@ -5,6 +5,7 @@ mod conclude;
 mod inspect;
 mod options;
 mod session;
+mod shims;
 mod words;
 
 use std::ffi::OsString;
@@ -25,11 +26,14 @@ use options::Options;
 enum Tool {
     /// Run LLVM's FileCheck; `fastlit filecheck --help` has its options
     Filecheck,
+    /// Write llvm-lit, lit, FileCheck, not, count and split-file into a folder
+    Shims(shims::Arguments),
 }
 
 impl Tool {
-    fn run(self, _out: &mut Output) -> Result<u8> {
+    fn run(self, out: &mut Output) -> Result<u8> {
         match self {
+            Self::Shims(arguments) => shims::run(&arguments, out).map(|()| 0),
             Self::Filecheck => unreachable!("built-in tools run before the command line is parsed"),
         }
     }

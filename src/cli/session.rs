@@ -235,10 +235,14 @@ impl Observer for Reporters<'_> {
         for result in results {
             // Memory must not grow with the output of tests that pass.
             let is_plain = matches!(result.verdict, Verdict::Pass | Verdict::XFail);
-            if is_plain && !self.keeps_every_outcome {
+            let has_parts =
+                result.outcome.as_ref().is_some_and(|outcome| !outcome.parts.is_empty());
+            if is_plain && !has_parts && !self.keeps_every_outcome {
                 result.outcome = None;
             }
-            self.journal.iter_mut().for_each(|journal| journal.record(result));
+            if let Some(journal) = self.journal {
+                result.as_reported().for_each(|result| journal.record(result));
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use crate::text::python_repr;
 use crate::yaml;
 
 pub struct Configs<'a> {
-    engine: &'a Arc<Engine>,
+    pub engine: &'a Arc<Engine>,
     params: &'a BTreeMap<String, String>,
     pub host: Option<Host>,
     pub loaded: Vec<Loaded>,

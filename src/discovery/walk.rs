@@ -1,6 +1,6 @@
 //! Maps the paths on the command line to suites, and walks their folders for tests.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::configs::Configs;
 use crate::diagnostics::Diagnostics;
+use crate::formats::googletest::Search;
 use crate::paths::canonical;
 use crate::suite::{Finder, Listing, STATE_FOLDER, below};
 use crate::text::python_repr;
@@ -24,6 +25,8 @@ pub struct Walker<'a> {
     config_by_folder: HashMap<(usize, String), usize>,
     /// The folders being walked, by suite and real path. Meeting one again is a link loop.
     open_folders: Vec<(usize, PathBuf)>,
+    /// The GoogleTest programs found, by suite.
+    programs: HashSet<(usize, PathBuf)>,
 }
 
 pub struct FoundSuite {
@@ -51,6 +54,7 @@ impl<'a> Walker<'a> {
             suite_by_root: HashMap::new(),
             config_by_folder: HashMap::new(),
             open_folders: Vec::new(),
+            programs: HashSet::new(),
         }
     }
 
@@ -137,10 +141,16 @@ impl<'a> Walker<'a> {
     fn add_file(&mut self, suite: usize, path: &str) -> Result<()> {
         let (folder, name) = split_last(path);
         let (config, listing) = self.config_of(suite, folder)?;
-        let is_test = match listing.finder {
+        let is_test = match &listing.finder {
             _ if listing.standalone_tests => true,
             Finder::Nothing => true,
             Finder::Suffixes => names_a_test(&listing, name),
+            Finder::GoogleTest(search) if search.names_a_program(name) => {
+                let program = below(&self.suites[suite].source_root, path);
+                self.add_shards(suite, config, search, &program, path);
+                false
+            }
+            Finder::GoogleTest(_) => false,
             Finder::Python => return self.ask_format(suite, config, path, false),
         };
         if is_test {
@@ -163,8 +173,18 @@ impl<'a> Walker<'a> {
             }
             return Ok(());
         }
-        if listing.finder == Finder::Python {
-            self.ask_format(suite, config, path, true)?;
+        match &listing.finder {
+            Finder::Python => self.ask_format(suite, config, path, true)?,
+            Finder::GoogleTest(search) => {
+                let source = below(&self.suites[suite].source_root, path);
+                let programs = search.programs_of(&source);
+                for (name, program) in
+                    programs.with_context(|| format!("cannot list '{}'", source.display()))?
+                {
+                    self.add_shards(suite, config, search, &program, &join(path, &name));
+                }
+            }
+            Finder::Nothing | Finder::Suffixes => {}
         }
         let mut subfolders = Vec::new();
         for entry in WalkDir::new(&folder.1).min_depth(1).max_depth(1) {
@@ -174,7 +194,7 @@ impl<'a> Walker<'a> {
                 if !NEVER_SEARCHED.contains(&&*name) && !listing.excludes.contains(&*name) {
                     subfolders.push((join(path, &name), entry));
                 }
-            } else if listing.finder == Finder::Suffixes && names_a_test(&listing, &name) {
+            } else if matches!(listing.finder, Finder::Suffixes) && names_a_test(&listing, &name) {
                 let path = join(path, &name).into();
                 self.tests.push(FoundTest { suite, config, path, python_test: None });
             }
@@ -214,6 +234,30 @@ impl<'a> Walker<'a> {
             None => self.add_folder(suite, path, entry.into_path())?,
         }
         Ok(())
+    }
+
+    /// A program can be reached twice: from its own folder, and as one of its parent's.
+    fn add_shards(
+        &mut self,
+        suite: usize,
+        config: usize,
+        search: &Search,
+        program: &Path,
+        path: &str,
+    ) {
+        if !self.programs.insert((suite, program.components().collect())) {
+            let program = python_repr(&program.to_string_lossy());
+            let message =
+                format_args!("Skip adding {program} since it has been added to the test pool");
+            return self.diagnostics.warning(message);
+        }
+        let shards = search.shards(program, path, self.configs.engine).into_iter();
+        self.tests.extend(shards.map(|path| FoundTest {
+            suite,
+            config,
+            path: path.into(),
+            python_test: None,
+        }));
     }
 
     fn ask_format(

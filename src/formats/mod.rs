@@ -1,7 +1,9 @@
 //! Test formats: each turns a test into its results.
 
 pub mod gate;
+pub mod googletest;
 mod judge;
+mod python;
 pub mod script_run;
 mod sh;
 mod variants;
@@ -9,9 +11,11 @@ mod variants;
 use crate::engine::Engine;
 use crate::outcome::{Outcome, Repeat, TestResult, Verdict};
 use crate::python::Host;
+use crate::script::Script;
 use crate::select::{Expectations, Expected, Planned};
 use crate::suite::{Format, Variant};
 use gate::TestGate;
+use judge::Judge;
 
 /// One test to run, and all that running it needs.
 pub struct Job<'a> {
@@ -29,7 +33,9 @@ pub struct Job<'a> {
 pub fn run(job: &Job<'_>) -> Vec<TestResult> {
     match &job.planned.test.config.format {
         Format::Sh(format) => sh::run(job, format),
-        Format::Missing | Format::Python => job.same_for_all(
+        Format::GoogleTest(launcher) => googletest::run(job, launcher),
+        Format::Python => python::run(job),
+        Format::Missing => job.same_for_all(
             Verdict::Unresolved,
             Outcome::from_text("The suite's config sets no test_format"),
         ),
@@ -46,6 +52,18 @@ impl Job<'_> {
             .names()
             .map(|name| TestResult::new(name, verdict.clone(), outcome.clone()))
             .collect()
+    }
+
+    /// For a format whose directives we do not read: the results of a test that `--unsupported`,
+    /// `--exclude-xfail` or a list file keeps from running.
+    fn refusal_by_list(&self, expected: &Expected) -> Option<Vec<TestResult>> {
+        let config = &*self.planned.test.config;
+        let script = &Script::default();
+        let judge = Judge { config, features: &config.features, script, expected };
+        let is_kept_out = expected.unsupported.is_some() && !expected.unsupported_not
+            || expected.exclude_xfail && judge.expects_failure();
+        let (verdict, outcome) = is_kept_out.then(|| judge.refusal())??;
+        Some(self.same_for_all(verdict, outcome))
     }
 
     /// Calls `run_once` as often as `--repeat` asks, and sums up each variant's results.

@@ -4,12 +4,16 @@ use std::io;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::channel::Channel;
+use super::directives::{BuiltInSubstitutions, Expand, ParseScript, Scan};
+use super::scripts::RunScript;
 use super::wire::{self, OsText};
 use crate::engine::Engine;
-use crate::{suite, tools};
+use crate::outcome::Outcome;
+use crate::shell::Gate;
+use crate::{script, suite, tools};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,26 +34,42 @@ enum Call {
     DefaultEnvironment { path: Vec<OsText>, own: wire::Environment },
     FolderOfStandIns {},
     ValgrindCommand {},
+    Scan(Scan),
+    ParseScript(ParseScript),
+    Definition { text: String },
+    FillLineNumbers { text: String, line: u32 },
+    BuiltInSubstitutions(BuiltInSubstitutions),
+    Expand(Expand),
+    RunScript(RunScript),
 }
 
 /// How a request ended.
-pub enum Reply<T> {
+pub(super) enum Reply<T> {
     Done(T),
     /// Python code ended the run, and has printed why.
     Exited(i32),
 }
 
 pub struct Server<'a> {
-    engine: &'a Engine,
+    pub(super) engine: &'a Engine,
+    pub(super) gate: Option<&'a dyn Gate>,
+    /// As in lit, what a format reports while it runs a test does not affect the exit code.
+    counts_diagnostics: bool,
+    /// What the shell saw of the last script that Python had it run.
+    pub last_script: Outcome,
 }
 
 impl<'a> Server<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
-        Self { engine }
+    pub(super) fn for_configs(engine: &'a Engine) -> Self {
+        Self { counts_diagnostics: true, ..Self::for_test(engine, None) }
+    }
+
+    pub fn for_test(engine: &'a Engine, gate: Option<&'a dyn Gate>) -> Self {
+        Self { engine, gate, counts_diagnostics: false, last_script: Outcome::default() }
     }
 
     /// Sends a request, and serves calls until its reply comes.
-    pub fn request<T: DeserializeOwned>(
+    pub(super) fn request<T: DeserializeOwned>(
         &mut self,
         channel: &mut Channel,
         request: &Value,
@@ -59,25 +79,35 @@ impl<'a> Server<'a> {
             match channel.receive()? {
                 Incoming::Done(value) => return Ok(Reply::Done(value)),
                 Incoming::Exited(code) => return Ok(Reply::Exited(code)),
-                Incoming::Count { warnings, errors } => {
+                Incoming::Count { warnings, errors } if self.counts_diagnostics => {
                     self.engine.diagnostics.count(warnings, errors);
                 }
-                Incoming::Call(call) => channel.send(&self.answer(call))?,
+                Incoming::Count { .. } => {}
+                Incoming::Call(call) => self.answer(call, channel)?,
             }
         }
     }
 
-    /// An error becomes a `ValueError` in Python.
-    fn answer(&mut self, call: Call) -> Result<Value, String> {
-        Ok(match call {
+    fn answer(&mut self, call: Call, channel: &mut Channel) -> io::Result<()> {
+        match call {
             Call::DefaultEnvironment { path, own } => {
                 let path: Vec<_> = path.into_iter().map(Into::into).collect();
-                json!(wire::Environment::from(suite::default_environment(&path, &own.into())))
+                let defaults = suite::default_environment(&path, &own.into());
+                channel.answer(Ok(wire::Environment::from(defaults)))
             }
-            Call::ValgrindCommand {} => json!(self.engine.settings.valgrind_command()),
             Call::FolderOfStandIns {} => {
-                json!(tools::folder_of_stand_ins().ok().map(OsText::new))
+                channel.answer(Ok(tools::folder_of_stand_ins().ok().map(OsText::new)))
             }
-        })
+            Call::ValgrindCommand {} => channel.answer(Ok(self.engine.settings.valgrind_command())),
+            Call::Scan(call) => channel.answer(call.answer()),
+            Call::ParseScript(call) => channel.answer(call.answer()),
+            Call::Definition { text } => channel.answer(script::definition(&text)),
+            Call::FillLineNumbers { text, line } => {
+                channel.answer(Ok(script::fill_line_numbers(&text, line)))
+            }
+            Call::BuiltInSubstitutions(call) => channel.answer(Ok(call.answer())),
+            Call::Expand(call) => channel.answer(call.answer()),
+            Call::RunScript(call) => channel.answer(Ok(call.answer(self))),
+        }
     }
 }

@@ -2,6 +2,8 @@
 //! stay the process's own, since configs and formats print.
 
 use std::io::{self, BufRead, BufReader, Write};
+#[cfg(unix)]
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Command};
 
 use serde::Serialize;
@@ -18,16 +20,35 @@ pub struct Channel {
     #[cfg(windows)]
     writer: io::PipeWriter,
     line: Vec<u8>,
+    pid: u32,
 }
 
 #[cfg(unix)]
 impl Channel {
     /// The child finds a socket in place of its standard input.
     pub fn spawn(mut command: Command) -> io::Result<(Child, Self)> {
-        let (ours, theirs) = Reader::pair()?;
-        let child = command.stdin(std::os::fd::OwnedFd::from(theirs)).spawn()?;
+        let (channel, theirs) = Self::pair()?;
+        let child = command.stdin(theirs).spawn()?;
         drop(command);
-        Self { reader: BufReader::new(ours), line: Vec::new() }.greet(child)
+        channel.greet(child)
+    }
+
+    /// A channel whose other end is to be sent to a process that exists already.
+    pub fn pair() -> io::Result<(Self, OwnedFd)> {
+        let (ours, theirs) = Reader::pair()?;
+        Ok((Self { reader: BufReader::new(ours), line: Vec::new(), pid: 0 }, theirs.into()))
+    }
+
+    pub fn send_descriptor(&mut self, descriptor: OwnedFd) -> io::Result<()> {
+        use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+
+        let descriptors = [descriptor.as_fd()];
+        let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let byte = [io::IoSlice::new(b"\n")];
+        sendmsg(self.reader.get_ref(), &byte, &mut attached, SendFlags::empty())?;
+        Ok(())
     }
 
     fn writer(&mut self) -> &mut impl Write {
@@ -48,7 +69,7 @@ impl Channel {
         command.arg((their_reader.as_raw_handle() as usize).to_string());
         let child = command.stdin(their_writer).spawn()?;
         drop(command);
-        Self { reader: BufReader::new(reader), writer, line: Vec::new() }.greet(child)
+        Self { reader: BufReader::new(reader), writer, line: Vec::new(), pid: 0 }.greet(child)
     }
 
     fn writer(&mut self) -> &mut impl Write {
@@ -57,18 +78,32 @@ impl Channel {
 }
 
 impl Channel {
-    /// A process first sends its id.
     fn greet(mut self, mut child: Child) -> io::Result<(Child, Self)> {
-        match self.receive::<u32>() {
-            Ok(_) => Ok((child, self)),
+        match self.await_greeting() {
+            Ok(()) => Ok((child, self)),
             Err(_) => Err(io::Error::other(format!("it ended with {}", child.wait()?))),
         }
+    }
+
+    /// A process first sends its id, which behind a launcher is not the child's.
+    pub fn await_greeting(&mut self) -> io::Result<()> {
+        self.pid = self.receive()?;
+        Ok(())
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.writer().write_all(&line)
+    }
+
+    /// Answers a call. An error becomes a `ValueError` in Python.
+    pub fn answer(&mut self, answer: Result<impl Serialize, String>) -> io::Result<()> {
+        self.send(&answer)
     }
 
     /// Fails with `InvalidData` for a message of the wrong shape, else if the process has gone.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Child;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::bail;
 use serde::Deserialize;
@@ -13,18 +13,27 @@ use serde_json::{Value, json};
 
 use super::calls::{Reply, Server};
 use super::channel::Channel;
-use super::launch;
 use super::wire::{self, OsText};
+use super::workers::Workers;
+use super::{launch, lock};
 use crate::engine::Engine;
+use crate::process;
 use crate::suite::{Config, Environment, Listing, PythonIds};
 
 /// There is one for each `--matrix` cell. Keep it until the run has ended: configs may own files
 /// and exit handlers.
 pub struct Host {
     engine: Arc<Engine>,
+    pub(super) process: Mutex<Process>,
+    pub(super) workers: Workers,
+    has_exit_handlers: bool,
+}
+
+pub(super) struct Process {
+    /// The interpreter itself, without any launcher in front of it.
+    pub python: PathBuf,
     child: Child,
     channel: Option<Channel>,
-    has_exit_handlers: bool,
 }
 
 #[derive(Debug)]
@@ -62,11 +71,13 @@ pub struct Exited {
 
 impl Host {
     pub fn start(engine: &Arc<Engine>, params: &BTreeMap<String, String>) -> anyhow::Result<Self> {
-        let (child, channel) = launch::start()?;
+        let python = launch::interpreter()?;
+        let (child, channel) = launch::start(&python)?;
+        let process = Mutex::new(Process { python, child, channel: Some(channel) });
         let mut host = Self {
             engine: engine.clone(),
-            child,
-            channel: Some(channel),
+            process,
+            workers: Workers::default(),
             has_exit_handlers: false,
         };
         let settings = &engine.settings;
@@ -89,10 +100,14 @@ impl Host {
             "gtest_sharding": settings.gtest_sharding,
             "update_tests": settings.update_tests,
         });
-        let argv: Vec<_> = std::env::args_os().map(OsText).collect();
-        let llvm_lit = settings.llvm_lit.as_ref().map(OsText::new);
-        let request = json!(["start", {"options": options, "argv": argv, "llvm_lit": llvm_lit}]);
-        host.request::<()>(&request, "starting")?;
+        let arguments = json!({
+            "options": options,
+            "argv": std::env::args_os().map(OsText).collect::<Vec<_>>(),
+            "runner": OsText::new(process::own_program()?),
+            "llvm_lit": settings.llvm_lit.as_ref().map(OsText::new),
+        });
+        let python: OsText = host.request(&json!(["start", arguments]), "starting")?;
+        lock(&host.process).python = python.into();
         Ok(host)
     }
 
@@ -138,6 +153,10 @@ impl Host {
         self.has_exit_handlers = summary.has_exit_handlers;
         let grouped = tests.filter(|(ids, _)| summary.callable_groups.contains(&ids.config));
         let test_groups = self.groups_of(&grouped.collect::<Vec<_>>())?;
+        if summary.configs.iter().any(wire::Config::runs_in_python) {
+            let snapshot = self.request(&json!(["snapshot", {}]), "pickling the configs")?;
+            self.workers.snapshot = Some(snapshot);
+        }
         Ok(Finished {
             names: summary.configs.iter().map(|config| config.name.clone()).collect(),
             configs: summary.configs.into_iter().map(wire::Config::resolve).collect(),
@@ -158,7 +177,7 @@ impl Host {
         let keys: Vec<_> =
             tests.iter().map(|(ids, path)| (ids.suite, ids.config, ids.test, path)).collect();
         let groups: Vec<Option<String>> =
-            self.request(&json!(["groups_of", {"tests": keys}]), "calling a parallelism_group")?;
+            self.request(&json!(["groups_of", {"keys": keys}]), "calling a parallelism_group")?;
         let pairs = tests.iter().zip(groups);
         Ok(pairs
             .filter_map(|((ids, path), group)| Some(((ids.suite, (*path).to_owned()), group?)))
@@ -183,16 +202,17 @@ impl Host {
     }
 
     fn request<T: DeserializeOwned>(&mut self, request: &Value, task: &str) -> anyhow::Result<T> {
-        let Some(channel) = &mut self.channel else { bail!("Python has already ended") };
-        match Server::new(&self.engine).request(channel, request) {
+        let mut process = lock(&self.process);
+        let Some(channel) = &mut process.channel else { bail!("Python has already ended") };
+        match Server::for_configs(&self.engine).request(channel, request) {
             Ok(Reply::Done(value)) => Ok(value),
             Ok(Reply::Exited(code)) => Err(Exited { code }.into()),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 bail!("a config holds a value of the wrong type, found while {task}: {error}")
             }
             Err(_) => {
-                self.channel = None;
-                bail!("Python ended with {} while {task}", self.child.wait()?)
+                process.channel = None;
+                bail!("Python ended with {} while {task}", process.child.wait()?)
             }
         }
     }
@@ -201,9 +221,25 @@ impl Host {
 impl Drop for Host {
     /// The host exits when its channel closes. That is only worth a wait if it has work left.
     fn drop(&mut self) {
-        self.channel = None;
+        let mut process = lock(&self.process);
+        process.channel = None;
         if self.has_exit_handlers {
-            let _ = self.child.wait();
+            let _ = process.child.wait();
         }
+    }
+}
+
+#[cfg(all(unix, not(target_os = "macos")))]
+impl Process {
+    /// Makes a worker that has all that the configs imported, changed or patched.
+    pub fn fork(&mut self) -> io::Result<Channel> {
+        let host = self.channel.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        let (mut channel, theirs) = Channel::pair()?;
+        host.send(&json!(["fork", {}]))?;
+        host.receive::<serde::de::IgnoredAny>()?;
+        host.send_descriptor(theirs)?;
+        host.receive::<serde::de::IgnoredAny>()?;
+        channel.await_greeting()?;
+        Ok(channel)
     }
 }

@@ -11,13 +11,9 @@ use super::package;
 use crate::suite::below;
 
 /// Starts the package's entry script, and returns once it listens.
-pub fn start() -> anyhow::Result<(Child, Channel)> {
-    let python = interpreter().context(
-        "this suite has a Python config, but there is no python3 or python on PATH; \
-         install Python 3.8 or later, or name it in FASTLIT_PYTHON",
-    )?;
+pub fn start(python: &Path) -> anyhow::Result<(Child, Channel)> {
     let package = package::unpack().context("cannot unpack the lit package into a cache folder")?;
-    let mut command = Command::new(&python);
+    let mut command = Command::new(python);
     command.arg(below(&package, package::ENTRY));
     Channel::spawn(command).with_context(|| {
         format!(
@@ -28,13 +24,16 @@ pub fn start() -> anyhow::Result<(Child, Channel)> {
 }
 
 /// A Python beside our own binary comes before `PATH`: it is the one that installed our wheel.
-fn interpreter() -> Option<PathBuf> {
+pub fn interpreter() -> anyhow::Result<PathBuf> {
     if let Some(named) = env::var_os("FASTLIT_PYTHON").filter(|name| !name.is_empty()) {
-        return Some(named.into());
+        return Ok(named.into());
     }
     let own_folder = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
     let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    find_in(own_folder.as_slice()).or_else(|| find_in(&path))
+    find_in(own_folder.as_slice()).or_else(|| find_in(&path)).context(
+        "this suite has a Python config, but there is no python3 or python on PATH; \
+         install Python 3.8 or later, or name it in FASTLIT_PYTHON",
+    )
 }
 
 fn find_in(folders: &[PathBuf]) -> Option<PathBuf> {

@@ -17,17 +17,24 @@ pub const ENTRY: &str = "lit/_fastlit/entry.py";
 
 const FILES: &[(&str, &str)] = embed![
     "lit/BooleanExpression.py",
+    "lit/DiffUpdater.py",
     "lit/LitConfig.py",
     "lit/Test.py",
+    "lit/TestRunner.py",
     "lit/TestingConfig.py",
     "lit/__init__.py",
     "lit/_fastlit/__init__.py",
+    "lit/_fastlit/directives.py",
     "lit/_fastlit/engine.py",
     "lit/_fastlit/entry.py",
     "lit/_fastlit/errors.py",
     "lit/_fastlit/export.py",
     "lit/_fastlit/host.py",
+    "lit/_fastlit/launcher.py",
     "lit/_fastlit/patches.py",
+    "lit/_fastlit/scripts.py",
+    "lit/_fastlit/store.py",
+    "lit/_fastlit/worker.py",
     "lit/formats/__init__.py",
     "lit/formats/base.py",
     "lit/formats/googletest.py",
@@ -37,6 +44,7 @@ const FILES: &[(&str, &str)] = embed![
     "lit/llvm/_features.py",
     "lit/llvm/config.py",
     "lit/llvm/subst.py",
+    "lit/main.py",
     "lit/util.py",
 ];
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use bstr::{BString, ByteVec};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::formats::googletest;
 use crate::suite::{self, Features, Finder, ShFormat};
 
 /// A path or a variable: a string, or a list of bytes where it is not UTF-8.
@@ -40,7 +41,7 @@ impl<'de> Deserialize<'de> for OsText {
     }
 }
 
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Environment(Vec<(OsText, OsText)>);
 
 impl From<Environment> for suite::Environment {
@@ -95,6 +96,7 @@ impl From<Substitution> for suite::Substitution {
 pub enum Format {
     Missing,
     Sh { external_shell: bool, preamble: Vec<String> },
+    GoogleTest(googletest::Launcher),
     Python,
 }
 
@@ -115,6 +117,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn runs_in_python(&self) -> bool {
+        matches!(self.format, Format::Python)
+    }
+
     pub fn resolve(self) -> suite::Config {
         suite::Config {
             extras: Default::default(),
@@ -123,6 +129,7 @@ impl Config {
                 Format::Sh { external_shell, preamble } => {
                     suite::Format::Sh(ShFormat { external_shell, preamble })
                 }
+                Format::GoogleTest(launcher) => suite::Format::GoogleTest(launcher),
                 Format::Python => suite::Format::Python,
             },
             environment: self.environment.into(),

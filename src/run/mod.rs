@@ -234,6 +234,7 @@ impl<'a> Dispatcher<'a> {
         let were_running = running.map(|index| self.worker.tests[index].test.name()).collect();
         self.worker.is_cancelled.store(true, Ordering::Relaxed);
         process::cancel_all();
+        crate::python::cancel_all();
         let cut_short = self.completed.cut_short.get_or_insert(CutShort { reason, were_running });
         // A signal decides the exit code, whatever came before it.
         if let StopReason::Interrupted(_) = reason {

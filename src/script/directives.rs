@@ -40,7 +40,7 @@ pub struct Step {
     pub action: Action,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
 pub enum Action {
     /// The command behind its `%dbg(RUN: at line N)` mark, which substitutions can see and erase.
     Run(String),
@@ -84,8 +84,17 @@ pub fn mark(origin: &str, command: &str) -> String {
 impl Script {
     pub fn parse(source: &[u8], needs_run_line: bool) -> Result<Self, ScriptError> {
         static SCANNER: LazyLock<Scanner> = LazyLock::new(|| Scanner::new(&KEYWORDS));
+        Self::from_occurrences(source, SCANNER.scan(source), needs_run_line)
+    }
+
+    /// For a caller that scans `source` itself, to find other keywords beside ours.
+    pub fn from_occurrences<'a>(
+        source: &[u8],
+        occurrences: impl Iterator<Item = Result<Occurrence<'a>, ScriptError>>,
+        needs_run_line: bool,
+    ) -> Result<Self, ScriptError> {
         let mut reader = Reader::default();
-        for occurrence in SCANNER.scan(source) {
+        for occurrence in occurrences {
             let occurrence = occurrence?;
             if occurrence.keyword == END && occurrence.text.trim().is_empty() {
                 break;
@@ -221,7 +230,8 @@ fn read_conditions(
     Ok(())
 }
 
-fn definition(text: &str) -> Result<(String, String), String> {
+/// Splits the text of a DEFINE or REDEFINE into the name and the value.
+pub fn definition(text: &str) -> Result<(String, String), String> {
     let (name, value) =
         text.split_once('=').ok_or("Substitution's definition does not contain '='")?;
     let name = name.trim();

@@ -8,7 +8,9 @@ mod scan;
 
 use std::fmt::Display;
 
-pub use directives::{Action, Condition, KEYWORDS, Script, Step, fill_line_numbers, mark};
+pub use directives::{
+    Action, Condition, KEYWORDS, Script, Step, definition, fill_line_numbers, mark,
+};
 pub use expand::{Expander, unmark};
 pub use paths::TestPaths;
 pub use scan::{Occurrence, Scanner};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::Variants;
 use crate::features::{Expression, Features};
+use crate::formats::googletest;
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -22,13 +23,14 @@ pub struct Listing {
 }
 
 /// What decides which tests a folder holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
 pub enum Finder {
     /// The config has no format: only a file that is named directly is a test.
     #[default]
     Nothing,
     /// One test for each file with one of the suffixes.
     Suffixes,
+    GoogleTest(googletest::Search),
     /// The format's own `getTestsInDirectory` and `getTestsForPath`.
     Python,
 }
@@ -78,6 +80,7 @@ pub enum Format {
     #[default]
     Missing,
     Sh(ShFormat),
+    GoogleTest(googletest::Launcher),
     /// The format's `execute()` runs in a Python worker.
     Python,
 }

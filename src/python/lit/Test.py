@@ -187,6 +187,8 @@ class Test:
         self.unsupported: list[str] = []
         self.xfails: list[str] = []
         self.unsupported_not = self.xfail_not = self.exclude_xfail = False
+        # Set by `--xfail`. It is not in `xfails`, as SYCL's format would then skip the test.
+        self.listed_as_xfail = False
         self.allowed_retries: int = getattr(config, "test_retry_attempts", 0)
 
         self.result: Result | None = None
@@ -229,9 +231,10 @@ class Test:
 
     def isExpectedToFail(self) -> bool:
         features = self.config.available_features
-        return not self.xfail_not and any(
+        matches = (
             item == "*" or _with_value(True, "XFAIL", [item], features) for item in self.xfails
         )
+        return not self.xfail_not and (self.listed_as_xfail or any(matches))
 
     def setResult(self, result: Result) -> None:
         """Records the result, with its code turned round if the test was expected to fail."""

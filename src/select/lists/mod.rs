@@ -3,7 +3,7 @@
 mod parse;
 mod update;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -13,6 +13,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::diagnostics::Diagnostics;
 use crate::features::{Features, system_features};
 use crate::files::read_text;
+use crate::formats::googletest::case_prefix;
 use crate::suite::{ListKind, Suite, Test, Variant, below};
 use crate::text::suggestion;
 pub use parse::Entry;
@@ -150,10 +151,13 @@ impl List {
             }
             self.naming(test).for_each(|index| named[index] = Some(test));
         }
+        // The cases of a GoogleTest program are known only once it has run.
+        let case_prefixes: BTreeSet<&str> = tests.iter().filter_map(case_prefix).collect();
         for (entry, test) in self.entries.iter().zip(named) {
             let problem = match test {
                 Some(test) => unknown_variant(entry, test),
                 None if entry.may_be_prose => None,
+                None if case_prefixes.iter().any(|prefix| entry.path.starts_with(prefix)) => None,
                 None => why_stale(entry, &suites),
             };
             if let Some(problem) = problem {

@@ -29,6 +29,8 @@ pub fn update_xfail_file<'a>(
     let mut evidence = vec![Evidence::default(); list.entries.len()];
     let mut failures = Vec::new();
     for (test, result) in results {
+        // A GoogleTest case goes by its own path, not its shard's.
+        let test = &Test { path: result.name.path.clone(), ..test.clone() };
         let variant = test
             .variants()
             .flatten()

@@ -58,6 +58,23 @@ class Channel:
             return None
         return _decode(line.decode(), 0)[0] if line else None
 
+    def receive_descriptor(self) -> int:
+        """The runner sends a descriptor only when asked, so that no buffer has read its byte."""
+        if sys.platform == "win32":
+            raise NotImplementedError
+        import _socket
+
+        self.send("ready")
+        socket = _socket.socket(fileno=self.incoming)
+        try:
+            socket.setblocking(True)
+            attached = socket.recvmsg(1, _socket.CMSG_SPACE(4))[1]
+        finally:
+            socket.detach()
+        descriptor = int.from_bytes(attached[0][2][:4], sys.byteorder)
+        os.set_inheritable(descriptor, False)
+        return descriptor
+
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if os.getpid() != self._owner:
             raise RuntimeError(f"lit's '{name}' is not available in a process that a suite forked")
@@ -140,7 +157,16 @@ def connect() -> Channel:
     return channel
 
 
-def call(name: str, **arguments: Any) -> Any:
+def replace_channel(descriptor: int) -> Channel:
+    """Gives a fork a channel of its own."""
+    global channel
+    if channel is not None:
+        os.close(channel.incoming)
+    channel = Channel(descriptor, descriptor)
+    return channel
+
+
+def call(name: str, /, **arguments: Any) -> Any:
     """Calls the engine, whose refusal becomes a ValueError."""
     if channel is None:
         raise RuntimeError(f"lit's '{name}' works only in a config or format that fastlit runs")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lit._fastlit import patches
 from lit._fastlit.engine import to_runner
-from lit.formats import FileBasedTest, ShTest
+from lit.formats import FileBasedTest, GoogleTest, ShTest
 from lit.TestingConfig import SubstituteCaptures
 
 TYPE_CHECKING = False
@@ -18,19 +18,42 @@ _INLINE_FLAGS = {"i": 2, "m": 8, "s": 16, "x": 64}
 
 
 def _inherits(test_format: object, base: type, *methods: str) -> bool:
-    """Whether these methods of a format are the ones that `base` came with."""
-    return not patches.any_applied() and all(
+    """Whether these methods of a format are the ones that `base` has."""
+    return all(
         getattr(getattr(test_format, name, None), "__func__", None) is getattr(base, name)
         for name in methods
     )
 
 
-def _finder(test_format: object) -> str:
+def _is_googletest(test_format: object) -> bool:
+    return _inherits(test_format, GoogleTest, "getTestsInDirectory", "execute")
+
+
+def _googletest_launcher(test_format: Any) -> object:
+    """The words before a test program, and before one that is a Python script."""
+    program, script = (test_format.prepareCmd([name])[:-1] for name in ("tests", "tests.py"))
+    return {"program": list(map(to_runner, program)), "script": list(map(to_runner, script))}
+
+
+def _finder(config: TestingConfig) -> object:
+    test_format = config.test_format
     if test_format is None:
         return "Nothing"
-    if _inherits(test_format, FileBasedTest, "getTestsInDirectory", "getTestsForPath"):
-        return "Suffixes"
-    return "Python"
+    if _is_googletest(test_format):
+        search = {
+            "folders": test_format.test_sub_dirs,
+            "suffixes": list(test_format.test_suffixes),
+            "prefixes": list(test_format.test_prefixes or [""]),
+            "launcher": _googletest_launcher(test_format),
+            "environment": environment(config.environment),
+        }
+        return {"GoogleTest": search}
+    return "Suffixes" if _finds_by_suffix(test_format) else "Python"
+
+
+def _finds_by_suffix(test_format: object) -> bool:
+    methods = "getTestsInDirectory", "getTestsForPath"
+    return _inherits(test_format, FileBasedTest, *methods) and not patches.any_applied()
 
 
 def strings(values: Iterable[object]) -> list[str]:
@@ -46,7 +69,7 @@ def listing(config: TestingConfig, source_root: str | None, exec_root: str | Non
         "suffixes": strings(config.suffixes),
         "excludes": strings(config.excludes),
         "standalone_tests": bool(config.standalone_tests),
-        "finder": _finder(config.test_format),
+        "finder": _finder(config),
     }
 
 
@@ -54,7 +77,14 @@ def environment(variables: Mapping[str, Any]) -> list[object]:
     return [(to_runner(name), to_runner(value)) for name, value in variables.items()]
 
 
-def substitution(key: Any, value: Any) -> tuple[str, str, bool]:
+def substitutions(pairs: Iterable[Any]) -> list[tuple[str, str, bool]]:
+    return [
+        (key, value, False) if type(key) is type(value) is str else _substitution(key, value)
+        for key, value in pairs
+    ]
+
+
+def _substitution(key: Any, value: Any) -> tuple[str, str, bool]:
     if not isinstance(key, str):
         flags = "".join(letter for letter, bit in _INLINE_FLAGS.items() if key.flags & bit)
         key = f"(?{flags}){key.pattern}" if flags else key.pattern
@@ -74,7 +104,10 @@ def _is_constant(pair: Any) -> bool:
 def _script_settings(config: TestingConfig, needs_python: bool) -> dict[str, object] | None:
     """What Rust needs to run the config's tests by itself, if it can."""
     test_format = config.test_format
-    if needs_python or _finder(test_format) != "Suffixes":
+    if _is_googletest(test_format):
+        launcher = {"google_test": _googletest_launcher(test_format)}
+        return {"format": launcher, "environment": environment(config.environment)}
+    if needs_python or not _finds_by_suffix(test_format):
         return None
     if not _inherits(test_format, ShTest, "execute"):
         return None
@@ -89,9 +122,9 @@ def _script_settings(config: TestingConfig, needs_python: bool) -> dict[str, obj
         return {
             "format": {"sh": shell},
             "environment": environment(config.environment),
-            "substitutions": [substitution(*pair) for pair in pairs],
+            "substitutions": substitutions(pairs),
         }
-    except (AttributeError, IndexError, TypeError):
+    except (AttributeError, IndexError, TypeError, ValueError):
         # As in lit, a bad value costs only the tests that it applies to. A worker will name it.
         return None
 

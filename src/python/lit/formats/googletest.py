@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from lit.formats.base import TestFormat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Iterable
+    from typing import Iterable, NoReturn
+
+_RUST_ONLY = (
+    "fastlit's lit package does not provide lit.formats.GoogleTest.getTestsInDirectory or "
+    ".execute; a subclass may override prepareCmd, or else both of them whole"
+)
 
 
 class GoogleTest(TestFormat):
@@ -26,3 +32,19 @@ class GoogleTest(TestFormat):
         }
         self.test_prefixes = {test_prefix} if test_prefix else None
         self.run_under = run_under
+
+    def prepareCmd(self, cmd: list[str]) -> list[str]:
+        """Puts `run_under` before a command, and Python before a script."""
+        launcher = self.run_under
+        if isinstance(launcher, str):
+            import shlex
+
+            launcher = shlex.split(launcher)
+        python = [sys.executable] if cmd[0].endswith(".py") else []
+        return [*(launcher or ()), *python, *cmd]
+
+    def getTestsInDirectory(self, *arguments: object) -> NoReturn:
+        raise NotImplementedError(_RUST_ONLY)
+
+    def execute(self, *arguments: object) -> NoReturn:
+        raise NotImplementedError(_RUST_ONLY)

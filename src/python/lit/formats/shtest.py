@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from lit._fastlit import patches
+from lit._fastlit import launcher, patches
 from lit.formats.base import FileBasedTest
 
 TYPE_CHECKING = False
@@ -40,7 +40,7 @@ class ShTest(FileBasedTest):
 def _offer_shell_feature() -> None:
     """lit 23 refuses this config, so it was written for a `lit.llvm` that had the feature."""
     llvm_config = getattr(sys.modules.get("lit.llvm"), "llvm_config", None)
-    if llvm_config is not None and not llvm_config.use_lit_shell:
+    if llvm_config is not None and not llvm_config.use_lit_shell and launcher.tree is None:
         llvm_config.config.available_features.add("shell")
 
 

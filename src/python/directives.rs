@@ -1,0 +1,145 @@
+//! The engine calls that read a test's directives and expand its substitutions.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::wire::{self, OsText};
+use crate::script::{Action, Condition, Expander, KEYWORDS, Scanner, Script, Step, TestPaths};
+use crate::suite::{Features, Substitution};
+
+#[derive(Deserialize)]
+pub struct Scan {
+    file: OsText,
+    keywords: Vec<String>,
+}
+
+impl Scan {
+    /// The lines up to the first bad one, and what is wrong with that. The caller may stop sooner.
+    pub fn answer(self) -> Result<Value, String> {
+        let source = read(self.file)?;
+        let mut lines = Vec::new();
+        let problem = scanner_for(self.keywords).scan(&source).find_map(|found| {
+            found.map(|found| lines.push(json!((found.line, found.keyword, found.text)))).err()
+        });
+        Ok(json!((lines, problem.map(|problem| problem.0))))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ParseScript {
+    file: OsText,
+    /// The format's own keywords, whose lines Python parses.
+    keywords: Vec<String>,
+    needs_run_line: bool,
+}
+
+impl ParseScript {
+    pub fn answer(self) -> Result<Value, String> {
+        let mut keywords = Vec::from(KEYWORDS.map(String::from));
+        for keyword in &self.keywords {
+            if keywords.contains(keyword) {
+                return Err(format!("Parser for keyword '{keyword}' already exists"));
+            }
+            keywords.push(keyword.clone());
+        }
+        let (source, scanner) = (read(self.file)?, scanner_for(keywords));
+        let (mut others, mut has_end) = (Vec::new(), false);
+        let ours = scanner.scan(&source).filter(|found| {
+            let Ok(found) = found else { return true };
+            has_end |= found.keyword == "END." && found.text.trim().is_empty();
+            let index = self.keywords.iter().position(|keyword| keyword == found.keyword);
+            others.extend(index.map(|index| (index, found.line, found.text)));
+            index.is_none()
+        });
+        let script = Script::from_occurrences(&source, ours, self.needs_run_line)
+            .map_err(|error| error.0)?;
+        let texts = |conditions: &[Condition]| -> Value {
+            conditions.iter().map(|condition| condition.expression.text()).collect()
+        };
+        Ok(json!({
+            "steps": script.steps.iter().map(describe).collect::<Value>(),
+            "others": others,
+            "values": {
+                "XFAIL:": texts(&script.xfails),
+                "REQUIRES:": texts(&script.requires),
+                "UNSUPPORTED:": texts(&script.unsupported),
+                "ALLOW_RETRIES:": script.allowed_retries.as_slice(),
+                "END.": has_end,
+            },
+        }))
+    }
+}
+
+fn describe(step: &Step) -> Value {
+    let text = match &step.action {
+        Action::Run(command) => command.clone(),
+        Action::Define { name, value } | Action::Redefine { name, value } => {
+            format!("{name} = {value}")
+        }
+    };
+    json!((step.first_line, step.last_line, step.keyword(), text))
+}
+
+fn read(file: OsText) -> Result<Vec<u8>, String> {
+    let path = PathBuf::from(file);
+    fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+}
+
+/// Building a scanner costs more than scanning a test, and a format asks for the same each time.
+fn scanner_for(keywords: Vec<String>) -> Arc<Scanner> {
+    static BUILT: LazyLock<Mutex<HashMap<Vec<String>, Arc<Scanner>>>> =
+        LazyLock::new(Mutex::default);
+    let mut built = super::lock(&BUILT);
+    built.entry(keywords).or_insert_with_key(|keywords| Scanner::new(keywords).into()).clone()
+}
+
+#[derive(Deserialize)]
+pub struct BuiltInSubstitutions {
+    source: OsText,
+    temp_dir: OsText,
+    temp_base: OsText,
+    forward_slashes: bool,
+}
+
+impl BuiltInSubstitutions {
+    pub fn answer(self) -> impl Serialize {
+        let paths = TestPaths {
+            source: self.source.into(),
+            temp_dir: self.temp_dir.into(),
+            temp_base: self.temp_base.into(),
+            forward_slashes: self.forward_slashes,
+        };
+        paths.substitutions().collect::<IndexMap<_, _>>()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Expand {
+    steps: Vec<(u32, u32, Action)>,
+    substitutions: Vec<wire::Substitution>,
+    features: Features,
+    recursion_limit: Option<u32>,
+}
+
+impl Expand {
+    pub fn answer(self) -> Result<Vec<String>, String> {
+        let substitutions: Vec<Substitution> =
+            self.substitutions.into_iter().map(Into::into).collect();
+        let steps = self.steps.into_iter();
+        let steps: Vec<_> = steps
+            .map(|(first_line, last_line, action)| Step { first_line, last_line, action })
+            .collect();
+        let expanded =
+            Expander::new(&substitutions, None, self.recursion_limit).and_then(|mut expander| {
+                let lines = steps.iter().map(|step| expander.follow(step, &self.features));
+                lines.filter_map(Result::transpose).collect()
+            });
+        expanded.map_err(|error| error.0)
+    }
+}

@@ -32,11 +32,18 @@ pub struct Settings {
     pub update_tests: bool,
     pub external_tools: bool,
     pub verify_tools: bool,
+    /// None leaves it to each config.
+    pub warm_tools: Option<bool>,
     /// How many characters of each command's output a transcript shows.
     pub output_limit: usize,
 }
 
 impl Settings {
+    /// Either the command line or a config can ask for warm tools, and either can forbid them.
+    pub fn warms_tools(&self, configured: Option<bool>) -> bool {
+        [self.warm_tools, configured].into_iter().flatten().min().unwrap_or(false)
+    }
+
     /// The words that `--vg` puts before a command; none without it.
     pub fn valgrind_command(&self) -> Vec<String> {
         if !self.valgrind {

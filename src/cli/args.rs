@@ -274,6 +274,12 @@ pub struct OwnArgs {
     /// Run the installed FileCheck beside the built-in one, and fail if they ever disagree
     #[arg(long, conflicts_with = "external_tools")]
     pub verify_tools: bool,
+    /// Fork often-used tools from copies parked just before `main` (Linux with glibc)
+    #[arg(long, overrides_with = "no_warm_tools")]
+    pub warm_tools: bool,
+    /// Start every tool normally, whatever the configs say
+    #[arg(long)]
+    pub no_warm_tools: bool,
     /// Take the config map and built-in parameters from a build's llvm-lit script
     #[arg(long, value_name = "FILE")]
     pub llvm_lit: Option<PathBuf>,

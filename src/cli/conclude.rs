@@ -10,7 +10,7 @@ use crate::formats::googletest;
 use crate::outcome::{TestResult, Verdict};
 use crate::report::files::Report;
 use crate::report::output::Output;
-use crate::report::{matrix, summary, times};
+use crate::report::{matrix, summary, times, warm};
 use crate::run::{Completed, CutShort, StopReason};
 use crate::select::lists::update_xfail_file;
 use crate::select::{self, Plan};
@@ -75,6 +75,10 @@ impl Conclusion<'_> {
             None => results[index].name.to_string(),
         };
         summary::print(out, results, self.elapsed, &self.options.summary, &name_of);
+        let Engine { settings, diagnostics, .. } = self.engine;
+        if self.plan.runs.iter().any(|run| settings.warms_tools(run.test.config.warm_tools)) {
+            warm::print(out, diagnostics, self.options.summary.is_terse);
+        }
     }
 
     fn write_reports(&self, results: &[&TestResult]) {

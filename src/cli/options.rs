@@ -84,6 +84,8 @@ impl Options {
             update_tests: execution.update_tests,
             external_tools: args.own.external_tools,
             verify_tools: args.own.verify_tools,
+            warm_tools: (args.own.warm_tools || args.own.no_warm_tools)
+                .then_some(args.own.warm_tools),
             output_limit,
             params,
         };

@@ -123,6 +123,7 @@ fn execute(
             "running {jobs} tests at a time, since the limit on open files allows no more"
         ));
     }
+    process::warm::open();
     let started = Instant::now();
     let run = Run {
         engine,
@@ -177,6 +178,7 @@ fn execute(
             }
         }
     }
+    process::warm::close();
     process::kill_strays();
     let elapsed = started.elapsed();
     if let Some(Err(problem)) = journal.map(|journal| journal.close(elapsed.as_secs_f64())) {

@@ -34,6 +34,7 @@ pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {
             environment: &config.environment,
             cwd: exec_path.parent().unwrap_or(&exec_path).to_owned(),
             pipefail: config.pipefail,
+            warm_tools: settings.warms_tools(config.warm_tools),
             test_name: &test_name,
             test_path: &test.path,
             keep_all_output: false,

@@ -3,6 +3,7 @@
 mod capture;
 mod lookup;
 mod tree;
+pub mod warm;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -11,7 +12,6 @@ mod os;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::path::Path;
-use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ pub use os::{
     link_program, on_interrupt, open_unless_halted, prepare, prevent_core_files, remove,
     signal_description,
 };
-pub use tree::{Halt, PipeId, ProcessId, Tree};
+pub use tree::{Halt, PipeId, ProcessId, Start, Tree};
 
 use crate::outcome::{Captured, Ending};
 use crate::suite::Environment;
@@ -145,7 +145,8 @@ impl Launch<'_> {
         if stderr == Stderr::WithStdout {
             err_writer = out_writer.try_clone()?;
         }
-        let process = tree.spawn(self, [stdin.into(), out_writer.into(), err_writer.into()])?;
+        let process =
+            tree.spawn(self, [stdin.into(), out_writer.into(), err_writer.into()], Start::Cold)?;
         let mut halt = None;
         while tree.ending(process).is_none() && halt.is_none() {
             halt = tree.wait(deadline).err();
@@ -205,8 +206,13 @@ fn spawn_small_thread(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().stack_size(128 << 10).spawn(work).map(drop)
 }
 
+#[cfg(unix)]
+pub type Stream = std::os::fd::OwnedFd;
+#[cfg(windows)]
+pub type Stream = std::os::windows::io::OwnedHandle;
+
 /// A child's standard input, output and error.
-pub type Streams = [Stdio; 3];
+pub type Streams = [Stream; 3];
 
 /// The path of the running executable, which also serves as each built-in tool.
 pub fn own_program() -> io::Result<&'static Path> {

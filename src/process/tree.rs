@@ -17,6 +17,16 @@ pub enum Halt {
     Cancelled,
 }
 
+/// How a program may be started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Cold,
+    /// Forked from a parked copy, if that is sure to make no difference.
+    Warm {
+        deadline: Option<Instant>,
+    },
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProcessId(usize);
 
@@ -51,9 +61,14 @@ impl Tree {
     }
 
     /// Every program that a test runs starts here.
-    pub fn spawn(&mut self, launch: &Launch, streams: Streams) -> io::Result<ProcessId> {
+    pub fn spawn(
+        &mut self,
+        launch: &Launch,
+        streams: Streams,
+        start: Start,
+    ) -> io::Result<ProcessId> {
         let id = ProcessId(self.endings.len());
-        self.family.spawn(id, launch, streams)?;
+        self.family.spawn(id, launch, streams, start)?;
         self.endings.push(None);
         Ok(id)
     }

@@ -21,6 +21,7 @@ pub struct RunScript {
     temp_base: OsText,
     external_shell: bool,
     pipefail: bool,
+    warm_tools: Option<bool>,
     timeout: u64,
     report: Report,
     #[serde(default)]
@@ -71,6 +72,7 @@ impl RunScript {
                 environment: &environment,
                 cwd: PathBuf::from(&self.cwd.0),
                 pipefail: self.pipefail,
+                warm_tools: settings.warms_tools(self.warm_tools),
                 test_name: &self.name,
                 test_path: &self.path,
                 keep_all_output: self.report == Report::Raw || self.commands,

@@ -10,3 +10,4 @@ pub mod output;
 mod progress;
 pub mod summary;
 pub mod times;
+pub mod warm;

@@ -39,6 +39,8 @@ pub struct Context<'a> {
     pub environment: &'a Environment,
     pub cwd: PathBuf,
     pub pipefail: bool,
+    /// Whether programs may be forked from parked copies.
+    pub warm_tools: bool,
     /// The value of `LIT_CURRENT_TESTCASE`.
     pub test_name: &'a str,
     /// The path in the suite. A test in a folder named after a tool gets the installed tool.

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
-use std::process::Stdio;
 use std::time::Instant;
 
 use super::prefixes::status_of;
@@ -13,7 +12,7 @@ use super::redirects::Route;
 use super::stage::{Action, Stage};
 use super::{Abort, in_thread};
 use crate::outcome::{Captured, CommandRecord, Ending};
-use crate::process::{self, Capture, Halt, PipeId, ProcessId, Sink, Tree};
+use crate::process::{self, Capture, Halt, PipeId, ProcessId, Sink, Start, Stream, Tree};
 use crate::tools::python_style::{os_error, universal_newlines};
 use crate::tools::{Input, Tool};
 
@@ -133,7 +132,12 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         let stdin = self.stdin_for_process(index)?;
         let [stdout, stderr] = self.outputs_for_process(index)?;
         let stage = &self.stages[index];
-        let spawned = self.tree.spawn(&stage.launch(&program), [stdin, stdout, stderr]);
+        let start = if stage.context.warm_tools {
+            Start::Warm { deadline: self.deadline }
+        } else {
+            Start::Cold
+        };
+        let spawned = self.tree.spawn(&stage.launch(&program), [stdin, stdout, stderr], start);
         self.progress[index].process = Some(spawned.map_err(|error| {
             if process::is_shortage(&error) || error.kind() == io::ErrorKind::InvalidInput {
                 return Abort::Unresolved(format!("cannot start {}: {error}", program.display()));
@@ -148,7 +152,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         Ok(())
     }
 
-    fn stdin_for_process(&mut self, index: usize) -> io::Result<Stdio> {
+    fn stdin_for_process(&mut self, index: usize) -> io::Result<Stream> {
         if let Some(file) = self.stages[index].redirections.input.take() {
             return Ok(file.into());
         }
@@ -166,7 +170,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         }
     }
 
-    fn outputs_for_process(&mut self, index: usize) -> io::Result<[Stdio; 2]> {
+    fn outputs_for_process(&mut self, index: usize) -> io::Result<[Stream; 2]> {
         let [first, second] = self.stages[index].redirections.routes;
         let mut open = |route| -> io::Result<Outlet> {
             let (flow, writer) = match route {
@@ -360,7 +364,7 @@ impl Outlet {
     }
 }
 
-impl From<Outlet> for Stdio {
+impl From<Outlet> for Stream {
     fn from(outlet: Outlet) -> Self {
         match outlet {
             Outlet::File(file) => file.into(),

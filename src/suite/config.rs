@@ -47,6 +47,8 @@ pub struct Config {
     pub unsupported: bool,
     pub limit_to_features: Features,
     pub pipefail: bool,
+    /// None leaves it to the command line.
+    pub warm_tools: Option<bool>,
     /// Seconds for each test; 0 is no limit. `--timeout` has been applied.
     pub timeout: u64,
     /// `--max-retries-per-test` has been applied.

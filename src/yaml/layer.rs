@@ -165,6 +165,7 @@ impl Applier<'_> {
         config.timeout = layer.timeout.unwrap_or(config.timeout);
         config.retries = layer.retries.unwrap_or(config.retries);
         config.pipefail = layer.pipefail.unwrap_or(config.pipefail);
+        config.warm_tools = layer.warm_tools.or(config.warm_tools);
         if let Some(external_shell) = layer.external_shell {
             config.format = Format::Sh(ShFormat { external_shell, preamble: Vec::new() });
         }

@@ -31,6 +31,7 @@ pub struct Layer {
     pub timeout: Option<u64>,
     pub retries: Option<usize>,
     pub pipefail: Option<bool>,
+    pub warm_tools: Option<bool>,
     pub external_shell: Option<bool>,
     pub parallelism_groups: Map<std::num::NonZeroUsize>,
     pub parallelism_group: Option<String>,

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{LazyLock, Mutex, Once};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ pub(super) use system::adopt_orphans;
 
 use super::{KILLED, ending_of, is_ignored, system};
 use crate::process::tree::{Event, GRACE};
-use crate::process::{Launch, PipeId, ProcessId, Streams, lock, spawn_small_thread};
+use crate::process::{Launch, PipeId, ProcessId, Start, Streams, lock, spawn_small_thread, warm};
 
 pub(super) type Pid = libc::pid_t;
 
@@ -33,7 +33,7 @@ pub(super) struct Status {
 
 struct Running {
     id: ProcessId,
-    child: Child,
+    pid: Pid,
     /// Readable once the child has ended.
     ended: OwnedFd,
 }
@@ -60,7 +60,13 @@ impl Family {
         }
     }
 
-    pub fn spawn(&mut self, id: ProcessId, launch: &Launch, streams: Streams) -> io::Result<()> {
+    pub fn spawn(
+        &mut self,
+        id: ProcessId,
+        launch: &Launch,
+        streams: Streams,
+        start: Start,
+    ) -> io::Result<()> {
         keep_exit_statuses();
         if self.groups.is_empty() {
             self.anchor = system::Anchor::take();
@@ -68,22 +74,20 @@ impl Family {
                 self.add_group(anchor.group());
             }
         }
-        let [stdin, stdout, stderr] = streams;
-        let mut command = super::command(launch.program, launch.args);
-        command.current_dir(launch.cwd).env_clear().envs(launch.environment.iter().copied());
-        command.stdin(stdin).stdout(stdout).stderr(stderr);
-        command.process_group(self.anchor.as_ref().map_or(0, system::Anchor::group));
-        let mut child = spawn_when_not_busy(&mut command)?;
-        drop(command);
-        let pid = child.id() as Pid;
+        let group = self.anchor.as_ref().map_or(0, system::Anchor::group);
+        let forked = match start {
+            Start::Warm { deadline } => warm::fork(launch, &streams, group, deadline),
+            Start::Cold => None,
+        };
+        let pid = forked.map_or_else(|| start_cold(launch, streams, group), Ok)?;
         if self.anchor.is_none() {
             self.add_group(pid);
         }
         match system::exit_descriptor(pid).map_or_else(|| exit_pipe(pid), Ok) {
-            Ok(ended) => self.running.push(Running { id, child, ended }),
+            Ok(ended) => self.running.push(Running { id, pid, ended }),
             Err(error) => {
-                let _ = child.kill();
-                let _ = system::reap(&mut child);
+                signal(pid, libc::SIGKILL);
+                let _ = system::reap(pid);
                 return Err(error);
             }
         }
@@ -125,10 +129,7 @@ impl Family {
             if !is_ready() {
                 return true;
             }
-            report(Event::Ended(
-                running.id,
-                system::reap(&mut running.child).map_or(KILLED, ending_of),
-            ));
+            report(Event::Ended(running.id, system::reap(running.pid).map_or(KILLED, ending_of)));
             false
         });
         if self.anchor.is_none() {
@@ -168,7 +169,7 @@ impl Family {
                 system::status(*pid).is_some_and(|status| groups.contains(&status.group))
                     || system::bears_mark(*pid, test, &pipes)
             });
-            roots.extend(self.running.iter().map(|running| running.child.id() as Pid));
+            roots.extend(self.running.iter().map(|running| running.pid));
             roots
         })
     }
@@ -236,6 +237,13 @@ fn kill_trees(
     }
 }
 
+fn start_cold(launch: &Launch, [stdin, stdout, stderr]: Streams, group: Pid) -> io::Result<Pid> {
+    let mut command = super::command(launch.program, launch.args);
+    command.current_dir(launch.cwd).env_clear().envs(launch.environment.iter().copied());
+    command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(group);
+    Ok(spawn_when_not_busy(&mut command)?.id() as Pid)
+}
+
 /// A file that one thread has just written stays open in another thread's child until that child
 /// has started its program, and cannot be run meanwhile.
 fn spawn_when_not_busy(command: &mut Command) -> io::Result<Child> {
@@ -272,6 +280,18 @@ fn exit_pipe(pid: Pid) -> io::Result<OwnedFd> {
         drop(writer);
     })?;
     Ok(reader.into())
+}
+
+/// Waits for a child to end.
+pub(super) fn exit_status(pid: Pid) -> io::Result<ExitStatus> {
+    let mut status = 0;
+    loop {
+        // SAFETY: `status` is a valid place for the result.
+        match super::checked(unsafe { libc::waitpid(pid, &mut status, 0) }) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            waited => return waited.map(|()| ExitStatus::from_raw(status)),
+        }
+    }
 }
 
 /// Calls `waitid` for children that have ended, and says whether it found one.

@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::family::{Pid, Status, wait_for};
+use super::family::{Pid, Status, exit_status, wait_for};
 use crate::process::{TEST_VARIABLE, lock, spawn_small_thread};
 
 static OWN_PID: LazyLock<Pid> = LazyLock::new(|| std::process::id() as Pid);
@@ -123,10 +123,10 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn().inspect(|child| started.push(child.id() as Pid))
 }
 
-pub fn reap(child: &mut Child) -> io::Result<ExitStatus> {
-    let status = child.wait();
+pub fn reap(child: Pid) -> io::Result<ExitStatus> {
+    let status = exit_status(child);
     if IS_MAIN_THREAD.with(|is_main| *is_main) {
-        lock(&MAIN_THREAD_CHILDREN).retain(|pid| *pid != child.id() as Pid);
+        lock(&MAIN_THREAD_CHILDREN).retain(|pid| *pid != child);
     }
     status
 }

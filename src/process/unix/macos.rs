@@ -34,8 +34,8 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-pub fn reap(child: &mut Child) -> io::Result<ExitStatus> {
-    child.wait()
+pub fn reap(child: Pid) -> io::Result<ExitStatus> {
+    super::family::exit_status(child)
 }
 
 pub fn exit_descriptor(_pid: Pid) -> Option<OwnedFd> {

@@ -17,7 +17,7 @@ use windows_sys::Win32::System::Threading as threading;
 use super::{KILLED, KILLED_STATUS, checked, ending_of};
 use crate::outcome::Ending;
 use crate::process::tree::{Event, GRACE};
-use crate::process::{Launch, PipeId, ProcessId, Streams, lock, spawn_small_thread};
+use crate::process::{Launch, PipeId, ProcessId, Start, Streams, lock, spawn_small_thread};
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
@@ -57,7 +57,13 @@ impl Family {
         Self { job: None, pipes: Vec::new(), reports: None }
     }
 
-    pub fn spawn(&mut self, id: ProcessId, launch: &Launch, streams: Streams) -> io::Result<()> {
+    pub fn spawn(
+        &mut self,
+        id: ProcessId,
+        launch: &Launch,
+        streams: Streams,
+        _start: Start,
+    ) -> io::Result<()> {
         let job = match self.job.take() {
             Some(job) => job,
             None => Job::new()?,

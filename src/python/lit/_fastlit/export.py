@@ -141,6 +141,7 @@ def config(config: TestingConfig, needs_python: bool) -> dict[str, object]:
         "unsupported": bool(config.unsupported),
         "limit_to_features": strings(config.limit_to_features),
         "pipefail": bool(config.pipefail),
+        "warm_tools": warm_tools(config),
         "timeout": whole_seconds(config.maxIndividualTestTime),
         "retries": max(getattr(config, "test_retry_attempts", None) or 0, 0),
         "parallelism_group": None if group is None or callable(group) else str(group),
@@ -153,6 +154,11 @@ def _shown_settings(config: TestingConfig) -> dict[str, object]:
     """For a config whose tests run in Python, what `--show-suites` prints."""
     pairs = (pair for pair in config.substitutions if len(pair) == 2)
     return {"substitutions": [(str(key), str(value), False) for key, value in pairs]}
+
+
+def warm_tools(config: TestingConfig) -> bool | None:
+    wish = getattr(config, "warm_tools", None)
+    return None if wish is None else bool(wish)
 
 
 def whole_seconds(limit: float | None) -> int:

@@ -60,6 +60,7 @@ def run(
         temp_base=to_runner(os.path.abspath(temp_base)),
         external_shell=bool(external_shell),
         pipefail=bool(config.pipefail),
+        warm_tools=export.warm_tools(config),
         timeout=export.whole_seconds(limit),
         **options,
     )

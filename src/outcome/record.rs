@@ -28,6 +28,9 @@ pub struct Line {
 }
 
 impl Line {
+    /// The origin of a line that a Python format made and gave none.
+    pub const UNMARKED: &str = "command line";
+
     /// The line's number in the test file, if it came from there.
     pub fn number(&self) -> Option<u32> {
         self.origin.rsplit_once(" at line ")?.1.parse().ok()

@@ -183,6 +183,6 @@ fn hide_percents(text: String) -> String {
 pub fn unmark(marked: &str) -> Line {
     let parts = marked.strip_prefix("%dbg(").and_then(|rest| rest.split_once(')'));
     let parts = parts.filter(|(origin, _)| !origin.contains(['\'', '"']));
-    let (origin, command) = parts.unwrap_or(("command line", marked));
+    let (origin, command) = parts.unwrap_or((Line::UNMARKED, marked));
     Line { origin: origin.into(), command: command.into() }
 }

@@ -158,6 +158,9 @@ fn shell_script(context: &Context, lines: &[Line]) -> String {
     });
     let steps = lines.iter().map(|line| {
         let (origin, command) = (&line.origin, with_readfiles(&line.command));
+        if origin == Line::UNMARKED && !command.trim().is_empty() {
+            return format!("{{ {command}; }}");
+        }
         let (announced, run) = match command.trim_start() {
             "" => (format!("'{origin}' has no command after substitutions"), String::new()),
             shown => (format!("{} \\# '{origin}'", shell_quote(shown)), format!(" && {{ {command}; }}")),

@@ -15,7 +15,7 @@ params:
   amd_arch: {default: gfx1030}
   # How many commands may use each GPU at once.
   gpu_slots: {type: int, default: 1}
-  # On: without a SYCL toolchain the tests are UNSUPPORTED. Off: that is an error.
+  # On: without a SYCL compiler and device the tests are UNSUPPORTED. Off: that is an error.
   sycl_optional: {type: bool, default: false}
 
 phase: ${test-mode}
@@ -109,6 +109,14 @@ when:
     timeout: 300
   - if: compiler && !sycl-ls && !test-mode=build-only
     error: sycl-ls is neither beside ${compiler} nor on PATH
+
+  - if: sycl_optional && sycl-ls && !test-mode=build-only
+    probes:
+      - command: ["${sycl-ls}"]
+        scan: [{match: '^\[', feature: any-device}]
+    when:
+      - if: "!any-device"
+        unsupported: true
 
   - if: compiler && !test-mode=build-only
     features: [run-mode]

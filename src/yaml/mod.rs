@@ -17,7 +17,9 @@ use indexmap::IndexMap;
 use crate::features::Features;
 use crate::paths::canonical;
 use crate::settings::Settings;
-use crate::suite::{Config, Finder, Format, Listing, RUN_KEY, ShFormat, default_environment};
+use crate::suite::{
+    Config, Finder, Format, Listing, Phase, RUN_KEY, ShFormat, default_environment,
+};
 use layer::Applier;
 use probe::Prober;
 use schema::Param;
@@ -129,7 +131,12 @@ impl Evaluated {
             self.scope.set("config_dir", source.folder.display());
             Applier { target: self, source, is_local }.apply(&source.layer)?;
         }
-        if self.declarations.variants.is_empty() || self.config.unsupported {
+        if self.config.unsupported {
+            return Ok(());
+        }
+        if self.declarations.variants.is_empty() {
+            let is_whole = self.config.extras.variants.phase == Phase::Full;
+            ensure!(is_whole, "{}: `phase` needs at least one variant", file.display());
             return Ok(());
         }
         let is_external =

@@ -1,0 +1,3 @@
+extends: sycl
+params:
+  sycl_optional: {default: true}

@@ -69,11 +69,14 @@ when:
       PATH: "${compiler.dir}"
       LD_LIBRARY_PATH: "${compiler.dir}/../lib"
     substitutions:
-      "%clangxx": "${compiler} -Werror ${cxx_flags}"
+      "%clangxx": "${compiler} -Werror"
   - if: enable_new_offload_model
     features: [new-offload-model]
     substitutions:
       "%clangxx": "%clangxx --offload-new-driver"
+  - if: cxx_flags
+    substitutions:
+      "%clangxx": "%clangxx ${cxx_flags}"
 
   - if: "!test-mode=run-only"
     features: [build-mode]

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
-use super::mentions::Mention;
+use super::mentions::{Mention, Role, starts_with_text};
 
 /// File times tick only every few milliseconds, so small files are also told apart by content.
 const HASHED_SIZE: u64 = 64 << 10;
@@ -39,6 +39,8 @@ pub struct Files {
     temp_name: PathBuf,
     /// Files elsewhere that the script names.
     named: BTreeSet<PathBuf>,
+    /// Files that the rest of the script only appends to. They stay common to all variants.
+    logs: BTreeSet<PathBuf>,
     store: PathBuf,
     stored_count: usize,
     started: SystemTime,
@@ -57,6 +59,7 @@ impl Files {
         let files = Self {
             temp_name: temp_base.with_added_extension("tmp"),
             named: BTreeSet::new(),
+            logs: BTreeSet::new(),
             store: temp_base.with_added_extension("variants"),
             stored_count: 0,
             started: SystemTime::now() - CLOCK_SLACK,
@@ -69,23 +72,44 @@ impl Files {
         files
     }
 
-    pub fn watch(&mut self, path: PathBuf) {
-        self.named.insert(path);
+    /// Takes in what the current line and the later ones name. The program may write a file
+    /// without being told its name, so all of them are watched.
+    pub fn look_ahead(&mut self, mentions: &[Mention]) {
+        let output_folder = self.temp_name.parent().unwrap_or(&self.temp_name);
+        // Any other path is outside the test's own space, and may be shared on purpose.
+        let is_own = |mention: &&Mention| {
+            mention.is_relative
+                || mention.role == Role::Overwritten
+                || mention.path.starts_with(output_folder)
+        };
+        self.named.extend(mentions.iter().filter(is_own).map(|mention| mention.path.clone()));
+        let is_read = |file: &Path| {
+            mentions
+                .iter()
+                .any(|mention| mention.role == Role::Argument && mention.may_refer_to(file))
+        };
+        let appended = mentions
+            .iter()
+            .filter(|mention| mention.role == Role::AppendedTo)
+            .map(|mention| mention.path.clone());
+        let (read, logs): (BTreeSet<_>, _) = appended.partition(|file| is_read(file));
+        self.named.extend(read);
+        self.logs = logs;
     }
 
-    pub fn is_temporary(&self, path: &Path) -> bool {
+    fn is_temporary(&self, path: &Path) -> bool {
         starts_with_text(path, &self.temp_name)
     }
 
     /// Whether a variant has changed what `mention` may refer to.
     pub fn is_variants_own(&self, mention: &Mention) -> bool {
-        let path = &mention.path;
-        // `%t` or `%t.dir` that is no file may be the start of the names that a tool reads.
-        let is_prefix = mention.is_glob || (self.is_temporary(path) && !path.is_file());
-        let mut changed = self.overlays.values().flat_map(BTreeMap::keys);
-        changed.any(|changed| {
-            path.starts_with(changed) || (is_prefix && starts_with_text(changed, path))
-        })
+        // Inside a folder of the test's own, a relative path may be a folder to read.
+        let holds =
+            |file: &Path| self.is_temporary(&mention.path) && file.starts_with(&mention.path);
+        self.overlays
+            .values()
+            .flat_map(BTreeMap::keys)
+            .any(|file| mention.may_refer_to(file) || holds(file))
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -98,6 +122,7 @@ impl Files {
         let named = self.named.iter().filter(|path| !path.is_dir()).cloned();
         temporary
             .chain(named)
+            .filter(|path| !self.logs.contains(path))
             .filter_map(|path| Some((stamp(&path)?, path)))
             .map(|(stamp, path)| (path, stamp))
             .collect()
@@ -138,19 +163,26 @@ impl Files {
         Ok(result)
     }
 
-    /// Drops what the variant wrote, before it starts over.
-    pub fn forget(&mut self, variant: usize) {
-        for version in self.overlays.remove(&variant).unwrap_or_default().values() {
-            let _ = fs::remove_file(&version.stored);
-        }
-    }
-
-    /// Leaves the variants' files where the transcript says they are, `favored`'s on top.
-    pub fn finish(mut self, favored: usize) -> io::Result<()> {
+    /// Leaves the variants' files where the transcript says they are. Where several wrote one file,
+    /// `favored`'s goes there, and the others' stay in the store under the variants' `names`.
+    pub fn finish(mut self, favored: usize, names: &[&str]) -> io::Result<()> {
         if self.keeps_apart {
-            let top = self.overlays.remove(&favored);
-            self.overlays.values().chain(&top).try_for_each(|overlay| apply(overlay, move_file))?;
-            let _ = fs::remove_dir_all(&self.store);
+            let mut placed = self.overlays.remove(&favored).unwrap_or_default();
+            for (variant, overlay) in std::mem::take(&mut self.overlays) {
+                for (path, version) in overlay {
+                    if placed.get(&path).is_none_or(|placed| placed.stamp.is_none()) {
+                        placed.insert(path, version);
+                    } else if let Some(Stamp::File { .. }) = version.stamp {
+                        let name = names[variant].replace(|c: char| !c.is_alphanumeric(), "_");
+                        let file = path.file_name().unwrap_or_default().display();
+                        fs::rename(version.stored, self.store.join(format!("{name}-{file}")))?;
+                    }
+                }
+            }
+            apply(&placed, move_file)?;
+            (1..=self.stored_count)
+                .for_each(|number| _ = fs::remove_file(self.store.join(number.to_string())));
+            let _ = fs::remove_dir(&self.store);
         }
         let outputs = self
             .created
@@ -261,8 +293,4 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     io::copy(&mut source, &mut copy)?;
     copy.set_modified(metadata.modified()?)?;
     copy.set_permissions(metadata.permissions())
-}
-
-fn starts_with_text(path: &Path, start: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().starts_with(start.as_os_str().as_encoded_bytes())
 }

@@ -81,7 +81,7 @@ pub fn expand(
         let files: Vec<String> =
             texts.iter().flat_map(|line| Words::of(&line.command, &temp_name).outputs()).collect();
         let names_run_output = texts.iter().any(|line| {
-            Words::of(&line.command, &temp_name).all().any(|word| run_phase_files.contains(word))
+            Words::of(&line.command, &temp_name).inputs().any(|word| run_phase_files.contains(word))
         });
         let in_run_phase = MARKS.into_iter().any(has) || names_run_output;
         for file in files {

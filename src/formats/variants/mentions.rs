@@ -14,15 +14,32 @@ pub struct Words {
 struct Word {
     text: String,
     is_temporary: bool,
-    is_redirected_to: bool,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Argument,
+    Overwritten,
+    AppendedTo,
 }
 
 /// A path that a line names.
 pub struct Mention {
     /// For a glob, what comes before the first wildcard.
     pub path: PathBuf,
-    pub is_glob: bool,
-    pub is_redirected_to: bool,
+    pub role: Role,
+    pub is_relative: bool,
+    is_glob: bool,
+    is_temporary: bool,
+}
+
+impl Mention {
+    pub fn may_refer_to(&self, file: &Path) -> bool {
+        // A `%t` or `%t.dir` that is no file may be the start of the names that a tool reads.
+        let is_prefix = || self.is_glob || (self.is_temporary && !self.path.is_file());
+        self.path.starts_with(file) || (starts_with_text(file, &self.path) && is_prefix())
+    }
 }
 
 impl Words {
@@ -30,53 +47,57 @@ impl Words {
     pub fn of(command: &str, temp_name: &str) -> Self {
         let command = command.replace(temp_name, TEMP).replace(['"', '\''], "");
         let mut words = Vec::new();
-        let mut is_redirected_to = false;
+        let mut arrows = 0;
         let is_boundary = |c: char| c.is_whitespace() || "|&;<>=,()".contains(c);
         for piece in command.split_inclusive(is_boundary) {
             let word = piece.trim_end_matches(is_boundary);
             if !word.is_empty() {
+                let is_stream = matches!(word, "1" | "2") || word.starts_with("/dev/");
+                let role = match std::mem::take(&mut arrows) {
+                    1 if !is_stream => Role::Overwritten,
+                    2 if !is_stream => Role::AppendedTo,
+                    _ => Role::Argument,
+                };
                 // An option may be joined to its value, as in `-o%t.o`.
                 let from_temp = word.find(TEMP).map(|start| word[start..].replace(TEMP, temp_name));
+                let is_temporary = from_temp.is_some();
                 words.push(Word {
-                    is_temporary: from_temp.is_some(),
                     text: from_temp.unwrap_or_else(|| word.into()),
-                    is_redirected_to,
+                    is_temporary,
+                    role,
                 });
-                is_redirected_to = false;
             }
-            is_redirected_to |= piece.ends_with('>');
+            arrows += usize::from(piece.ends_with('>'));
         }
         Self { words }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &String> {
-        self.words.iter().map(|word| &word.text)
+    /// The words that the line may read.
+    pub fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.words.iter().filter(|word| word.role == Role::Argument).map(|word| &word.text)
     }
 
     /// The words that can be a file made by the test.
     pub fn outputs(self) -> impl Iterator<Item = String> {
-        self.words
-            .into_iter()
-            .filter(|word| word.is_temporary || word.is_output())
-            .map(|word| word.text)
+        let outputs =
+            self.words.into_iter().filter(|word| word.is_temporary || word.role != Role::Argument);
+        outputs.map(|word| word.text)
     }
 
-    pub fn mentions(&self, cwd: &Path) -> impl Iterator<Item = Mention> {
-        self.words.iter().filter(|word| !word.text.starts_with('-')).map(|word| {
-            let literal = word.text.split(['*', '?']).next().unwrap_or_default();
+    pub fn mentions(self, cwd: &Path) -> impl Iterator<Item = Mention> {
+        self.words.into_iter().filter(|word| !word.text.starts_with('-')).map(|word| {
+            let literal = Path::new(word.text.split(['*', '?']).next().unwrap_or_default());
             Mention {
-                path: normalize(cwd, Path::new(literal)),
-                is_glob: literal.len() < word.text.len(),
-                is_redirected_to: word.is_output(),
+                path: normalize(cwd, literal),
+                role: word.role,
+                is_relative: literal.is_relative(),
+                is_glob: literal.as_os_str().len() < word.text.len(),
+                is_temporary: word.is_temporary,
             }
         })
     }
 }
 
-impl Word {
-    fn is_output(&self) -> bool {
-        self.is_redirected_to
-            && !matches!(&*self.text, "1" | "2")
-            && !self.text.starts_with("/dev/")
-    }
+pub fn starts_with_text(path: &Path, start: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(start.as_os_str().as_encoded_bytes())
 }

@@ -124,7 +124,8 @@ impl<'a> Group<'a> {
             judged.collect()
         });
         let favored = results.iter().position(|result| result.verdict.is_failure()).unwrap_or(0);
-        if let Err(error) = runner.files.finish(favored) {
+        let names: Vec<&str> = self.members.iter().map(|member| &*member.variant.name).collect();
+        if let Err(error) = runner.files.finish(favored, &names) {
             let note = format!("cannot put the variants' files back: {error}");
             results
                 .iter_mut()

@@ -1,11 +1,12 @@
 //! One pass over a script, line by line, for several variants at once.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::files::{Files, Snapshot};
 use super::lines::{Device, VariantLine};
-use super::mentions::Words;
+use super::mentions::{Mention, Words};
 use crate::formats::gate::{Claim, TestGate};
 use crate::formats::script_run::ScriptRun;
 use crate::outcome::{Attempt, Line, LineRecord, Verdict};
@@ -62,7 +63,6 @@ impl Runner<'_> {
             state: shell.state.clone(),
         };
         let mut all: Vec<Progress> = variants.iter().map(start).collect();
-        variants.iter().for_each(|&variant| self.files.forget(variant));
 
         for index in 0..self.lines.len() {
             let mut live: Vec<&mut Progress> =
@@ -91,28 +91,26 @@ impl Runner<'_> {
         all
     }
 
-    fn uses_own_files(&self, index: usize, progress: &Progress) -> bool {
-        let words = Words::of(&self.lines[index].texts[progress.variant].command, &self.temp_name);
-        words.mentions(progress.state.cwd()).any(|mention| self.files.is_variants_own(&mention))
+    fn mentions(&self, lines: Range<usize>, progress: &Progress) -> Vec<Mention> {
+        let words = self.lines[lines]
+            .iter()
+            .map(|line| Words::of(&line.texts[progress.variant].command, &self.temp_name));
+        words.flat_map(|words| words.mentions(progress.state.cwd())).collect()
     }
 
-    /// Watches the files outside `%t` that this line or a later one names, as the program may
-    /// write them without being told their names.
-    fn watch_named_files(&mut self, from_line: usize, progress: &Progress) {
-        let source = self.test.source_path();
-        for line in &self.lines[from_line..] {
-            let words = Words::of(&line.texts[progress.variant].command, &self.temp_name);
-            for mention in words.mentions(progress.state.cwd()) {
-                let is_inside = mention.path.starts_with(&self.test.suite.exec_root);
-                if (is_inside || mention.is_redirected_to) && mention.path != source {
-                    self.files.watch(mention.path);
-                }
-            }
-        }
+    fn uses_own_files(&self, index: usize, progress: &Progress) -> bool {
+        self.mentions(index..index + 1, progress)
+            .iter()
+            .any(|mention| self.files.is_variants_own(mention))
+    }
+
+    fn look_ahead(&mut self, index: usize, progress: &Progress) {
+        let mentions = self.mentions(index..self.lines.len(), progress);
+        self.files.look_ahead(&mentions);
     }
 
     fn run_own(&mut self, shell: &mut Shell<'_>, index: usize, progress: &mut Progress) {
-        self.watch_named_files(index, progress);
+        self.look_ahead(index, progress);
         let (line, variant) = (&self.lines[index], self.variants[progress.variant]);
         let slots =
             if line.device == Device::None { Vec::new() } else { Vec::from_iter(slot_of(variant)) };
@@ -171,7 +169,7 @@ impl Runner<'_> {
     ) -> LineRun {
         let is_kept = self.built.is_some() && !self.lines[index].in_run_phase;
         if is_kept {
-            self.watch_named_files(index, progress);
+            self.look_ahead(index, progress);
         }
         let (text, parsed) = (&self.lines[index].texts[0], &self.parsed[index][0]);
         let Some(built) = self.built.as_mut().filter(|_| is_kept) else {

@@ -1,0 +1,275 @@
+//! Variants: one build, a result for each backend.
+#![cfg(unix)]
+
+mod common;
+
+use common::Scratch;
+
+const VARIANTS: &str = r#"
+params:
+  mode: {default: full}
+  on: {default: all}
+phase: ${mode}
+select_variants: ${on}
+run_phase_keys: ["%{aux}"]
+separators: {"%{target}": "+"}
+substitutions:
+  "%log": "sh %S/log.sh %S/log"
+variants:
+  a:
+    features: [fa]
+    build_features: [for-a]
+    env: {V: a}
+    substitutions: {"%{target}": ta}
+  b:
+    features: [fb]
+    env: {V: b}
+    substitutions: {"%{target}": tb}
+"#;
+
+/// `%log WORDS` appends the words and the variant to the file `log`.
+fn suite(test: &str) -> Scratch {
+    Scratch::yaml(VARIANTS)
+        .file("log.sh", "log=$1; shift; echo \"$*$V\" >> \"$log\"\n")
+        .file("t.test", test)
+}
+
+fn log(suite: &Scratch) -> String {
+    suite.read("log").lines().collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_both(suite: &Scratch, args: &[&str], a: &str, b: &str) -> common::Ran {
+    let ran = suite.run(&[&[".", "-v"], args].concat());
+    ran.assert_verdicts(&[("t.test [a]", a), ("t.test [b]", b)]);
+    ran
+}
+
+#[test]
+fn builds_once_and_runs_line_by_line() {
+    let suite = suite("RUN: %log build\nRUN: %{run} %log 1\nRUN: %{run} %log 2\nRUN: %log end\n");
+    assert_both(&suite, &["-a"], "PASS", "PASS").assert_says("# RUN: at line 2\nenv V=a sh ");
+    assert_eq!(log(&suite), "build 1a 1b 2a 2b end");
+}
+
+#[test]
+fn a_failure_on_the_first_variant_does_not_hide_the_second() {
+    let suite = suite("RUN: %{run} sh -c 'test $V = b'\nRUN: %{run} %log 2\n");
+    assert_both(&suite, &[], "FAIL", "PASS").assert_code(1).assert_says("  s :: t.test [a]\n");
+    assert_eq!(log(&suite), "2b");
+}
+
+#[test]
+fn a_hang_on_the_first_variant_leaves_the_second_its_time() {
+    let suite = suite("RUN: %{run} sh -c 'test $V = b || sleep 60'\nRUN: true\n");
+    assert_both(&suite, &["--timeout=2"], "TIMEOUT", "PASS");
+}
+
+#[test]
+fn conditions_are_judged_for_each_variant() {
+    assert_both(&suite("REQUIRES: fb\nRUN: %{run} true\n"), &[], "UNSUPPORTED", "PASS");
+    assert_both(&suite("UNSUPPORTED: fb\nRUN: %{run} true\n"), &[], "PASS", "UNSUPPORTED");
+    assert_both(&suite("XFAIL: fa\nRUN: %{run} false\n"), &[], "XFAIL", "FAIL");
+    assert_both(&suite("XFAIL: fa\nRUN: %{run} true\n"), &[], "XPASS", "PASS");
+    assert_both(&suite("RUN: %{run} %if fa %{false%} %else %{true%}\n"), &[], "FAIL", "PASS");
+    assert_both(&suite("RUN: %if fb %{ false %}\n"), &[], "PASS", "FAIL");
+}
+
+#[test]
+fn run_is_seen_through_a_define() {
+    let suite = suite("DEFINE: %{go} = %{run} %log go\nRUN: %{go}\n");
+    assert_both(&suite, &[], "PASS", "PASS");
+    assert_eq!(log(&suite), "goa gob");
+}
+
+#[test]
+fn a_shared_line_is_built_for_the_variants_that_remain() {
+    let test = "RUN: %log %{target}%if for-a %{/x%}\nRUN: %{run} %log %{target}:\n";
+    let both = suite(test);
+    assert_both(&both, &[], "PASS", "PASS");
+    assert_eq!(log(&both), "ta+tb/x ta:a tb:b");
+    let one = suite(&format!("UNSUPPORTED: fa\n{test}"));
+    assert_both(&one, &[], "UNSUPPORTED", "PASS");
+    assert_eq!(log(&one), "tb tb:b");
+}
+
+#[test]
+fn a_failed_shared_line_fails_all_and_is_shown_once() {
+    let suite = suite("RUN: sh -c 'echo bro\"\"ken; exit 1'\nRUN: %{run} true\n");
+    let ran = assert_both(&suite, &["-o", "r.json"], "FAIL", "FAIL");
+    assert_eq!(ran.stdout.matches("# | broken").count(), 1, "{ran}");
+    assert_eq!(suite.read("r.json").matches("# | broken").count(), 2);
+}
+
+#[test]
+fn a_target_that_is_expected_not_to_build_does_not_fail_the_others() {
+    let suite = suite("XFAIL: fa\nRUN: test %{target} = tb\nRUN: %{run} true\n");
+    assert_both(&suite, &[], "XFAIL", "PASS");
+}
+
+#[test]
+fn a_later_check_sees_each_variants_own_output() {
+    let scripts = [
+        "RUN: %{run} printenv V > %t.txt\nRUN: true\nRUN: FileCheck --input-file=%t.txt %s",
+        "RUN: %{run} printenv V > out.txt\nRUN: FileCheck %s < out.txt",
+        "RUN: %{run} sh -c 'echo $V > $0' %t.dump\nRUN: cat %t.d* | FileCheck %s",
+        "RUN: %{run} sh %S/implicit.sh\nRUN: FileCheck %s < implicit.txt",
+        "RUN: %{run} printenv V > %t.1\nRUN: cp %t.1 %t.2\nRUN: FileCheck %s < %t.2",
+        "RUN: echo x > %t\nRUN: %{run} printenv V >> %t\nRUN: count 2 < %t\nRUN: FileCheck %s < %t",
+        "RUN: rm -rf %t && mkdir %t && cd %t\nRUN: %{run} printenv V > o\nRUN: FileCheck %s < o",
+        "RUN: rm -rf %t\nRUN: %{run} sh -c 'mkdir $0; touch $0/$V' %t\nRUN: ls %t | FileCheck %s",
+    ];
+    for script in scripts {
+        for (wanted, a, b) in [("a", "PASS", "FAIL"), ("b", "FAIL", "PASS")] {
+            let suite = suite(&format!("{script}\nCHECK: {{{{^{wanted}$}}}}\n"))
+                .file("implicit.sh", "echo $V > implicit.txt");
+            assert_both(&suite, &[], a, b);
+            assert_both(&suite, &[], a, b);
+        }
+    }
+}
+
+#[test]
+fn no_variant_passes_on_a_file_that_only_another_wrote() {
+    let suite =
+        suite("RUN: %{run} sh -c 'test $V = b || echo ok > $0' %t.txt\nRUN: grep ok %t.txt\n");
+    assert_both(&suite, &[], "PASS", "FAIL");
+    assert_eq!(suite.read("Output/t.test.tmp.txt"), "ok\n");
+    assert_both(&suite, &["-Don=b;a"], "PASS", "FAIL");
+    suite.run(&[".", "-Don=a"]).assert_verdicts(&[("t.test [a]", "PASS")]);
+    suite.run(&[".", "-Don=b"]).assert_verdicts(&[("t.test [b]", "FAIL")]);
+}
+
+#[test]
+fn nothing_that_a_variant_wrote_is_lost() {
+    let suite = suite(
+        "RUN: %{run} printenv V >> %t.log\nRUN: %{run} printenv V > %t.txt\nRUN: echo end >> %t.log\n",
+    );
+    assert_both(&suite, &[], "PASS", "PASS");
+    assert_eq!(suite.read("Output/t.test.tmp.log"), "a\nb\nend\n");
+    assert_eq!(suite.read("Output/t.test.tmp.txt"), "a\n");
+    assert_eq!(suite.read("Output/t.test.variants/b-t.test.tmp.txt"), "b\n");
+}
+
+#[test]
+fn a_retry_keeps_the_variants_own_files_unless_the_script_clears_them() {
+    let counting = "ALLOW_RETRIES: 1\nRUN: %{run} printenv V >> %t.n\nRUN: count 2 < %t.n\n";
+    assert_both(&suite(counting), &[], "FLAKYPASS", "FLAKYPASS");
+    assert_both(&suite(&format!("RUN: rm -f %t.n\n{counting}")), &[], "FAIL", "FAIL");
+}
+
+/// Fails on variant b until it has run there twice.
+const FLAKY_ON_B: &str = "test $V = a || test $(grep -c '^1b' \"$1\") -ge 2";
+
+#[test]
+fn a_retry_repeats_the_variants_run_lines_and_checks_but_not_the_build() {
+    let suite = suite(
+        "ALLOW_RETRIES: 1\nRUN: %log build && touch %t.exe\nRUN: %{run} %log 1 > %t.txt\n\
+         RUN: %log check < %t.txt\nRUN: %{run} sh %S/flaky.sh %S/log\n",
+    )
+    .file("flaky.sh", FLAKY_ON_B);
+    assert_both(&suite, &[], "PASS", "FLAKYPASS");
+    assert_eq!(log(&suite), "build 1a 1b check check 1b check");
+}
+
+#[test]
+fn a_retry_rebuilds_a_program_that_a_later_line_overwrote() {
+    let suite = suite(
+        "ALLOW_RETRIES: 1\nRUN: %log first && echo one > %t.exe\n\
+         RUN: %{run} %log 1 && grep one %t.exe && %{run} sh %S/flaky.sh %S/log\n\
+         RUN: %log second && echo two > %t.exe\nRUN: %{run} grep two %t.exe\n",
+    )
+    .file("flaky.sh", FLAKY_ON_B);
+    assert_both(&suite, &[], "PASS", "FLAKYPASS");
+    assert_eq!(log(&suite), "first 1a 1b second first 1b second");
+}
+
+#[test]
+fn repeat_builds_once_and_counts_each_variants_failures() {
+    let suite = suite(
+        "RUN: %log build && touch %t\nRUN: %{run} %log 1\nRUN: %{run} sh %S/flaky.sh %S/log\n",
+    )
+    .file("flaky.sh", FLAKY_ON_B);
+    assert_both(&suite, &["--repeat=3"], "PASS", "FAIL")
+        .assert_code(1)
+        .assert_says("failed 1 of 3");
+    assert_eq!(log(&suite), "build 1a 1b 1a 1b 1a 1b");
+}
+
+#[test]
+fn build_only_and_run_only_split_the_script_between_them() {
+    let suite = suite(
+        "XFAIL: fb\nRUN: %log build && touch %t.exe\nRUN: %{aux} %log aux\n\
+         RUN: test -e %t.exe && %{run} printenv V > %t.txt\nRUN: grep a %t.txt && %log check\n",
+    );
+    assert_both(&suite, &["-Dmode=build-only"], "PASS", "PASS");
+    assert_eq!(log(&suite), "build");
+    assert_both(&suite, &["-Dmode=run-only"], "PASS", "XFAIL");
+    assert_eq!(log(&suite), "build aux check");
+}
+
+#[test]
+fn a_test_with_nothing_to_run_is_unsupported_in_run_only() {
+    assert_both(&suite("RUN: true\n"), &["-Dmode=run-only"], "UNSUPPORTED", "UNSUPPORTED");
+}
+
+#[test]
+fn each_variant_is_in_every_report_and_can_be_filtered() {
+    let suite = suite("RUN: %{run} true\n");
+    assert_both(
+        &suite,
+        &["-o=r.json", "--xunit-xml-output=r.xml", "--time-trace-output=t.json"],
+        "PASS",
+        "PASS",
+    );
+    for report in ["r.json", "r.xml", "t.json"].map(|name| suite.read(name)) {
+        assert!(report.contains("t.test [a]") && report.contains("t.test [b]"), "{report}");
+    }
+    suite
+        .run(&[".", r"--filter=\[b\]"])
+        .assert_verdicts(&[("t.test [b]", "PASS")])
+        .assert_says("1 of 2 tests");
+    assert_both(&suite, &[r"--filter=t\.test$", "--xfail=t.test [b]"], "PASS", "XPASS");
+}
+
+#[test]
+fn a_misspelt_variant_is_an_error() {
+    let suite = Scratch::yaml("select_variants: gpuu\nvariants: {gpu: {}, cpu: {}}\n");
+    suite.run(&["."]).assert_code(2).assert_says("unknown variant 'gpuu'; did you mean 'gpu'?");
+}
+
+const ONE_SLOT: &str = "variants: {gpu: {env: {V: gpu}, slots: 1}}\n";
+/// Fails if another copy is running.
+const EXCLUSIVE: &str = "mkdir \"$1/busy\" || exit 1; sleep ${2:-0.05}; rmdir \"$1/busy\"";
+
+#[test]
+fn slots_and_limits_keep_commands_apart() {
+    let by_slot = (Scratch::yaml(ONE_SLOT), "%{run}", "--no-progress-bar");
+    let by_limit = (Scratch::python(""), "", r"--limit=exclusive\.sh=1");
+    for (suite, prefix, option) in [by_slot, by_limit] {
+        suite.write("exclusive.sh", EXCLUSIVE);
+        (0..6).for_each(|n| {
+            suite.write(&format!("{n}.test"), format!("RUN: {prefix} sh %S/exclusive.sh %S\n"))
+        });
+        suite.run(&[".", "-v", "-j6", option]).assert_code(0);
+    }
+}
+
+#[test]
+fn waiting_for_a_slot_frees_the_worker() {
+    // Whichever of the first two tests gets the slot keeps it until the third has been built.
+    let run = "RUN: %{run} sh -c 'until test -e $0/built; do sleep 0.02; done' %S\n";
+    let suite = Scratch::yaml(ONE_SLOT)
+        .file("1.test", run)
+        .file("2.test", run)
+        .file("3.test", "RUN: touch %S/built && %{run} true\n");
+    suite.run(&[".", "-v", "-j2", "--timeout=20"]).assert_code(0);
+}
+
+#[test]
+fn waiting_for_a_slot_does_not_count_toward_the_timeout() {
+    let suite = Scratch::yaml(ONE_SLOT).file("exclusive.sh", EXCLUSIVE);
+    (0..8)
+        .for_each(|n| suite.write(&format!("{n}.test"), "RUN: %{run} sh %S/exclusive.sh %S 0.5\n"));
+    suite.run(&[".", "-v", "-j8", "--timeout=3"]).assert_code(0);
+}

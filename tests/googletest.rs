@@ -103,6 +103,21 @@ fn an_expected_failure_does_not_hide_a_sanitizers() {
     ran.assert_code(1).assert_says("exit: 23");
 }
 
+#[test]
+fn a_malformed_report_fails_its_shard() {
+    let suite = suite("", &["One"]);
+    suite.write("bin/MyTests.py", suite.read("bin/MyTests.py").replace("json.dump(", "print("));
+    let (results, ran) = run(&suite, &["."]);
+    assert_eq!(results, ["FAIL bin/MyTests.py/0/1"]);
+    ran.assert_says("shard JSON output is malformed");
+}
+
+#[test]
+fn an_unsupported_folder_runs_nothing() {
+    let suite = suite("", &["Fails"]).file("lit.local.cfg", "config.unsupported = True");
+    assert_eq!(run(&suite, &["."]).0, ["UNSUPPORTED bin/MyTests.py/0/1"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn run_under_takes_a_string_or_a_list() {

@@ -4,6 +4,10 @@
 mod common;
 mod scripts;
 
+use std::os::windows::process::CommandExt;
+use std::process::Command;
+
+use common::{FASTLIT, Ran};
 use scripts::{Scripts, check};
 
 #[test]
@@ -32,6 +36,20 @@ fn a_child_that_holds_the_output_lives_until_its_test_ends_and_is_named() {
         .run(&["-j1", "--order=lexical"]);
     assert_eq!([run.verdict("a"), run.verdict("b")], ["PASS", "PASS"]);
     assert!(run.output("a").contains("killed what the test left running: python"));
+}
+
+#[test]
+fn ctrl_c_stops_the_run_and_leaves_nothing() {
+    const HIDDEN_CONSOLE: u32 = 0x0800_0000;
+    let scripts = Scripts::new().test("a", "%do orphan %S/held | %do copy");
+    let mut command = Command::new(std::env::var_os("FASTLIT_PYTHON").unwrap_or("python".into()));
+    command.args(["do.py", "press-ctrl-c", "held", FASTLIT, ".", "--timeout=60"]);
+    Ran::of(command.current_dir(scripts.path("")).creation_flags(HIDDEN_CONSOLE))
+        .assert_code(130)
+        .assert_says("interrupted")
+        .assert_says("a.test")
+        .assert_never_says("FAIL");
+    std::fs::remove_file(scripts.path("held")).unwrap();
 }
 
 #[test]

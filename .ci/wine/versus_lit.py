@@ -17,7 +17,7 @@ from pathlib import Path
 CASES = Path(__file__).resolve().parents[2] / "tests" / "cases" / "lit"
 POSIX_TOOLS = ["true", "false", "echo", "touch", "printenv", "test", "sh"]
 STAND_INS = ["FileCheck", "not", "count"]
-NEEDS_UNIX = re.compile(rb"\b(ln|ls|wc|printf|flaky|sh -c|test -d|echo -ne .*\|)|-ef ")
+NEEDS_UNIX = re.compile(rb"\b(ln|ls|wc|printf|flaky|sh -c|test -d|echo -ne .*\|)|-ef |/Output")
 
 
 def on_windows(path: Path | str) -> str:
@@ -29,7 +29,7 @@ def verdicts(
 ) -> dict[str, str]:
     scratch.mkdir()
     report = scratch / "report.json"
-    options = [f"-Dout={on_windows(scratch)}", f"-Dtools={on_windows(tools)}", "--timeout=0"]
+    options = [f"-Dout={on_windows(scratch)}", f"-Dtools={on_windows(tools)}"]
     finished = subprocess.run(
         ["wine", *runner, *options, "-o", on_windows(report), on_windows(suite)],
         env={**os.environ, "PYTHONPATH": on_windows(lit)},

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -41,5 +42,13 @@ elif action == "orphan":
     subprocess.Popen([sys.executable, __file__, "hold", args[0]], stdout=1, stderr=2)
     while not os.path.exists(args[0]):
         time.sleep(0.01)
+elif action == "press-ctrl-c":
+    # Runs a command on this console, and interrupts it once the file exists.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    command = subprocess.Popen(args[1:], stdout=1, stderr=2)
+    while not os.path.exists(args[0]) and command.poll() is None:
+        time.sleep(0.01)
+    os.kill(0, signal.CTRL_C_EVENT)
+    sys.exit(command.wait())
 else:
     sys.exit(f"unknown action {action}")

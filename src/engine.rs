@@ -1,5 +1,6 @@
 //! What every test of a run shares. It exists before any config is read, as configs run scripts.
 
+use crate::cache::Cache;
 use crate::diagnostics::Diagnostics;
 use crate::settings::Settings;
 use crate::tools::Toolbox;
@@ -8,10 +9,16 @@ pub struct Engine {
     pub settings: Settings,
     pub diagnostics: Diagnostics,
     pub tools: Toolbox,
+    pub cache: Option<Cache>,
 }
 
 impl Engine {
     pub fn new(settings: Settings) -> Self {
-        Self { diagnostics: Diagnostics::new(&settings), tools: Toolbox::new(&settings), settings }
+        let diagnostics = Diagnostics::new(&settings);
+        let cache = settings.cache.and_then(|options| {
+            let warn = |why| diagnostics.warning(format_args!("running without --cache: {why}"));
+            Cache::open(options).map_err(warn).ok()
+        });
+        Self { diagnostics, tools: Toolbox::new(&settings), cache, settings }
     }
 }

@@ -32,6 +32,8 @@ pub struct Settings {
     pub update_tests: bool,
     pub external_tools: bool,
     pub verify_tools: bool,
+    /// None without `--cache`.
+    pub cache: Option<crate::cache::Options>,
     /// None leaves it to each config.
     pub warm_tools: Option<bool>,
     /// How many characters of each command's output a transcript shows.

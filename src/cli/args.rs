@@ -280,6 +280,15 @@ pub struct OwnArgs {
     /// Start every tool normally, whatever the configs say
     #[arg(long)]
     pub no_warm_tools: bool,
+    /// Replay commands whose inputs have not changed since they last succeeded (Linux)
+    #[arg(long)]
+    pub cache: bool,
+    /// Let the cache hold at most this many MiB
+    #[arg(long, value_name = "MIB", default_value = "5120", value_parser = positive)]
+    pub cache_size: usize,
+    /// Use the cache, and say why each command that runs was not replayed
+    #[arg(long)]
+    pub explain_cache: bool,
     /// Take the config map and built-in parameters from a build's llvm-lit script
     #[arg(long, value_name = "FILE")]
     pub llvm_lit: Option<PathBuf>,

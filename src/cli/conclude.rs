@@ -75,6 +75,9 @@ impl Conclusion<'_> {
             None => results[index].name.to_string(),
         };
         summary::print(out, results, self.elapsed, &self.options.summary, &name_of);
+        if let Some(cache) = self.engine.cache.as_ref().filter(|_| !self.options.summary.is_terse) {
+            writeln!(out, "\n{}", cache.tally());
+        }
         let Engine { settings, diagnostics, .. } = self.engine;
         if self.plan.runs.iter().any(|run| settings.warms_tools(run.test.config.warm_tools)) {
             warm::print(out, diagnostics, self.options.summary.is_terse);

@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 
 use super::args::{Axis, OutputArgs, RunArgs, SelectionArgs};
+use crate::cache;
 use crate::diagnostics::Level;
 use crate::discovery::Cell;
 use crate::outcome::Verdict;
@@ -84,6 +85,11 @@ impl Options {
             update_tests: execution.update_tests,
             external_tools: args.own.external_tools,
             verify_tools: args.own.verify_tools,
+            cache: (args.own.cache || args.own.explain_cache).then(|| cache::Options {
+                size: (args.own.cache_size as u64).saturating_mul(1 << 20),
+                explains: args.own.explain_cache,
+                replays_only_builds: args.own.repeat.is_some(),
+            }),
             warm_tools: (args.own.warm_tools || args.own.no_warm_tools)
                 .then_some(args.own.warm_tools),
             output_limit,

@@ -35,6 +35,9 @@ pub fn run(mut options: Options, out: &mut Output) -> Result<u8> {
         .then(|| tempfile::Builder::new().prefix("lit-tmp-").tempdir())
         .transpose()
         .context("cannot create a temporary folder")?;
+    if let Some((cache, folder)) = engine.cache.as_ref().zip(temp_dir.as_ref()) {
+        cache.set_temp_folder(folder.path());
+    }
 
     let mut catalog = discover(
         &engine,

@@ -8,6 +8,7 @@ pub mod script_run;
 mod sh;
 mod variants;
 
+use crate::cache;
 use crate::engine::Engine;
 use crate::outcome::{Outcome, Repeat, TestResult, Verdict};
 use crate::python::Host;
@@ -43,6 +44,11 @@ pub fn run(job: &Job<'_>) -> Vec<TestResult> {
 }
 
 impl Job<'_> {
+    pub fn cache(&self) -> Option<cache::Scope<'_>> {
+        let exec_root = &self.planned.test.suite.exec_root;
+        self.engine.cache.as_ref().map(|cache| cache::Scope { cache, exec_root })
+    }
+
     pub fn expected(&self, variant: Option<&Variant>) -> Expected {
         self.expectations.of(&self.planned.test, variant)
     }

@@ -64,6 +64,7 @@ fn execute(job: &Job<'_>, expected: &Expected) -> anyhow::Result<TestResult> {
         },
     }]);
     let mut server = Server::for_test(job.engine, job.gate.if_limited());
+    server.cache = job.cache();
     let returned: Returned = host.ask_worker(&mut server, &request)?;
     let mut outcome = server.last_script;
     outcome.notes.extend(expected.xfail.as_ref().and_then(Reason::note));

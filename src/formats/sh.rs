@@ -39,6 +39,7 @@ pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {
             test_path: &test.path,
             keep_all_output: false,
             gate: job.gate.if_limited(),
+            cache: job.cache(),
         },
         temp_base: &paths.temp_base,
         external_shell: format.external_shell,

@@ -2,6 +2,8 @@
 
 mod capture;
 mod lookup;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub mod trace;
 mod tree;
 pub mod warm;
 

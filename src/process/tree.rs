@@ -60,6 +60,12 @@ impl Tree {
         Self { family: os::Family::new(test), endings: Vec::new(), pipes: Vec::new() }
     }
 
+    /// Makes the process group now, which the first spawn would otherwise do.
+    #[cfg(target_os = "linux")]
+    pub fn open_group(&mut self) {
+        self.family.open_group();
+    }
+
     /// Every program that a test runs starts here.
     pub fn spawn(
         &mut self,

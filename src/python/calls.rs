@@ -10,6 +10,7 @@ use super::channel::Channel;
 use super::directives::{BuiltInSubstitutions, Expand, ParseScript, Scan};
 use super::scripts::RunScript;
 use super::wire::{self, OsText};
+use crate::cache;
 use crate::engine::Engine;
 use crate::outcome::Outcome;
 use crate::shell::Gate;
@@ -53,6 +54,7 @@ pub(super) enum Reply<T> {
 pub struct Server<'a> {
     pub(super) engine: &'a Engine,
     pub(super) gate: Option<&'a dyn Gate>,
+    pub cache: Option<cache::Scope<'a>>,
     /// As in lit, what a format reports while it runs a test does not affect the exit code.
     counts_diagnostics: bool,
     /// What the shell saw of the last script that Python had it run.
@@ -65,7 +67,13 @@ impl<'a> Server<'a> {
     }
 
     pub fn for_test(engine: &'a Engine, gate: Option<&'a dyn Gate>) -> Self {
-        Self { engine, gate, counts_diagnostics: false, last_script: Outcome::default() }
+        Self {
+            engine,
+            gate,
+            cache: None,
+            counts_diagnostics: false,
+            last_script: Outcome::default(),
+        }
     }
 
     /// Sends a request, and serves calls until its reply comes.

@@ -77,6 +77,7 @@ impl RunScript {
                 test_path: &self.path,
                 keep_all_output: self.report == Report::Raw || self.commands,
                 gate: server.gate,
+                cache: server.cache,
             },
             temp_base: &temp_base,
             external_shell: self.external_shell,

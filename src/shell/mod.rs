@@ -1,6 +1,7 @@
 //! lit's internal shell, and the script for an external one.
 
 mod builtins;
+mod cached;
 mod escapes;
 mod external;
 mod glob;
@@ -21,6 +22,7 @@ pub use external::{ExternalRun, run_external};
 pub use state::State;
 pub use syntax::{ParseError, Parsed, parse};
 
+use crate::cache;
 use crate::outcome::{CommandRecord, Ending, Line, LineRecord};
 use crate::process::{self, Capture, Halt, Tree};
 use crate::settings::Settings;
@@ -48,6 +50,7 @@ pub struct Context<'a> {
     /// For callers that parse a script's output. [`process::GENEROUS_CAPTURE`] still bounds it.
     pub keep_all_output: bool,
     pub gate: Option<&'a dyn Gate>,
+    pub cache: Option<cache::Scope<'a>>,
 }
 
 /// Admits each pipeline. Time spent waiting here does not count toward the time limit.
@@ -60,7 +63,10 @@ pub trait Gate: Sync {
 pub struct Shell<'a> {
     pub state: State,
     pub context: Context<'a>,
+    /// Set for lines that run on a device, which are never replayed.
+    pub is_on_device: bool,
     tree: Tree,
+    cache: Option<cache::Session<'a>>,
 }
 
 pub struct LineRun {
@@ -118,7 +124,9 @@ impl<'a> Shell<'a> {
     pub fn new(context: Context<'a>) -> Self {
         let mut state = State::new(context.cwd.clone());
         state.export(process::TEST_VARIABLE.as_ref(), context.test_name.as_ref());
-        Self { state, tree: Tree::new(Some(context.test_name)), context }
+        let mut tree = Tree::new(Some(context.test_name));
+        let cache = context.cache.map(|scope| cache::Session::new(scope, &mut tree));
+        Self { state, context, is_on_device: false, tree, cache }
     }
 
     /// Runs a line, and takes the time it used from `budget`. A timeout kills all of the test's
@@ -162,7 +170,7 @@ impl<'a> Shell<'a> {
             let words = || commands.iter().map(Command::written_words).collect();
             let result = Context::gated(self.context.gate, words, || {
                 let deadline = process::deadline_after(*budget);
-                let result = self.run_pipeline(commands, deadline);
+                let result = self.run_or_replay(commands, deadline);
                 if let Some(deadline) = deadline {
                     let ended = result.as_ref().map_or_else(|_| Instant::now(), |ran| ran.ended);
                     *budget = Some(deadline.saturating_duration_since(ended));
@@ -238,7 +246,7 @@ impl<'a> Shell<'a> {
         }
     }
 
-    /// Every pipeline of every test passes through here.
+    /// Every pipeline that really runs passes through here.
     fn run_pipeline(
         &mut self,
         commands: &[Command],

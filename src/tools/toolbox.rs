@@ -59,6 +59,11 @@ impl Toolbox {
         }
     }
 
+    /// The options that decide which commands are built-in tools.
+    pub(crate) fn policy(&self) -> impl std::fmt::Debug {
+        (self.external, self.verify, &self.named_by_params)
+    }
+
     /// How often `--verify-tools` has seen the two FileChecks disagree.
     pub fn disagreements(&self) -> usize {
         self.disagreements.load(Ordering::Relaxed)

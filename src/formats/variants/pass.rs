@@ -80,6 +80,7 @@ impl Runner<'_> {
             if !is_wanted {
                 continue;
             }
+            shell.is_on_device = line.device != Device::None;
             if line.is_per_variant || uses_own_files || states_differ {
                 live.into_iter().for_each(|progress| self.run_own(&mut shell, index, progress));
             } else {

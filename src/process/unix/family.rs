@@ -60,6 +60,15 @@ impl Family {
         }
     }
 
+    pub fn open_group(&mut self) {
+        if self.groups.is_empty() {
+            self.anchor = system::Anchor::take();
+            if let Some(anchor) = &self.anchor {
+                self.add_group(anchor.group());
+            }
+        }
+    }
+
     pub fn spawn(
         &mut self,
         id: ProcessId,
@@ -68,12 +77,7 @@ impl Family {
         start: Start,
     ) -> io::Result<()> {
         keep_exit_statuses();
-        if self.groups.is_empty() {
-            self.anchor = system::Anchor::take();
-            if let Some(anchor) = &self.anchor {
-                self.add_group(anchor.group());
-            }
-        }
+        self.open_group();
         let group = self.anchor.as_ref().map_or(0, system::Anchor::group);
         let forked = match start {
             Start::Warm { deadline } => warm::fork(launch, &streams, group, deadline),

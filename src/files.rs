@@ -9,7 +9,11 @@ use anyhow::Context;
 /// Reads text in UTF-8, or in the encoding that its byte order mark names.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read '{}'", path.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(decode(&bytes))
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// Replaces `path` in one step, so that a reader or a crash never sees half a file.

@@ -6,6 +6,41 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// A regex that is compiled when first used. Its classes are ASCII, which compiles far sooner.
+macro_rules! static_regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::text::ascii_regex($pattern));
+        &*REGEX
+    }};
+}
+pub(crate) use static_regex;
+
+pub fn ascii_regex(pattern: &str) -> Regex {
+    let classes = [(r"\d", "[0-9]"), (r"\w", "[0-9A-Za-z_]"), (r"\b", r"(?-u:\b)")];
+    let pattern =
+        classes.iter().fold(pattern.to_owned(), |all, (class, ascii)| all.replace(class, ascii));
+    Regex::new(&pattern).expect("the pattern is valid")
+}
+
+/// The last part of a path from any system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// `1 test`, `2 tests`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A program's output without its colour codes, and with plain line breaks.
+pub fn plain_text(output: &str) -> Cow<'_, str> {
+    if memchr::memchr2(b'\x1b', b'\r', output.as_bytes()).is_none() {
+        return output.into();
+    }
+    static_regex!(r"\x1b\[[0-9;]*[A-Za-z]|\r+(\n)").replace_all(output, "$1")
+}
+
 /// Quotes text as Python's `repr` does, which is how lit's messages show it.
 pub fn python_repr(text: &str) -> String {
     let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };

@@ -8,9 +8,11 @@ use crate::diagnostics::say;
 use crate::engine::Engine;
 use crate::formats::googletest;
 use crate::outcome::{TestResult, Verdict};
+use crate::report::block::{self, Extent};
 use crate::report::files::Report;
+use crate::report::findings::Findings;
 use crate::report::output::Output;
-use crate::report::{matrix, summary, times, warm};
+use crate::report::{github, matrix, summary, times, warm};
 use crate::run::{Completed, CutShort, StopReason};
 use crate::select::lists::update_xfail_file;
 use crate::select::{self, Plan};
@@ -42,6 +44,7 @@ impl Conclusion<'_> {
         let (tests, results): (Vec<&Test>, Vec<&TestResult>) =
             selected.chain(excluded.iter().map(|(test, result)| (*test, result))).unzip();
 
+        self.explain(out, &results);
         self.print_summary(out, &tests, &results);
         out.flush();
         // Shards' reports get merged, so each holds only its own tests.
@@ -55,6 +58,14 @@ impl Conclusion<'_> {
     fn selected(&self) -> impl Iterator<Item = (&Test, &TestResult)> {
         let selected = self.plan.runs.iter().zip(&self.completed.results);
         selected.flat_map(|(planned, results)| results.iter().map(|result| (&planned.test, result)))
+    }
+
+    fn explain(&self, out: &mut Output, results: &[&TestResult]) {
+        if !self.options.summary.is_terse {
+            let findings = Findings::of(results);
+            github::annotate(out, &findings);
+            block::print(out, &findings, Extent::AFTER_A_RUN);
+        }
     }
 
     fn print_summary(&self, out: &mut Output, tests: &[&Test], results: &[&TestResult]) {

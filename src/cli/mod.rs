@@ -4,6 +4,7 @@ mod args;
 mod conclude;
 mod inspect;
 mod options;
+mod report;
 mod session;
 mod shims;
 mod words;
@@ -26,6 +27,8 @@ use options::Options;
 enum Tool {
     /// Run LLVM's FileCheck; `fastlit filecheck --help` has its options
     Filecheck,
+    /// Explain, merge or compare results and CI logs
+    Report(report::ReportArgs),
     /// Write llvm-lit, lit, FileCheck, not, count and split-file into a folder
     Shims(shims::Arguments),
 }
@@ -33,6 +36,7 @@ enum Tool {
 impl Tool {
     fn run(self, out: &mut Output) -> Result<u8> {
         match self {
+            Self::Report(arguments) => report::run(&arguments, out),
             Self::Shims(arguments) => shims::run(&arguments, out).map(|()| 0),
             Self::Filecheck => unreachable!("built-in tools run before the command line is parsed"),
         }

@@ -16,6 +16,7 @@ use crate::outcome::Verdict;
 use crate::paths::normalize;
 use crate::report::console::{ConsoleOptions, Shown};
 use crate::report::files::{Kind, ReportFile};
+use crate::report::rerun::Rerun;
 use crate::report::summary::SummaryOptions;
 use crate::select::lists::List;
 use crate::select::{Expectations, Filter, Names, Order, Selection, Shard};
@@ -34,6 +35,7 @@ pub struct Options {
     pub console: ConsoleOptions,
     pub summary: SummaryOptions,
     pub reports: Vec<ReportFile>,
+    pub rerun: Rerun,
 }
 
 impl Options {
@@ -112,9 +114,24 @@ impl Options {
                 is_terse: verbosity.is_terse,
             },
             reports: reports(&args),
+            rerun: Rerun::new(cwd, rerun_options(matches)),
             args,
         })
     }
+}
+
+/// The options given that can change a test's verdict, or how its suite is found.
+fn rerun_options(matches: &ArgMatches) -> Vec<String> {
+    let switches = ["vg", "vg-leak", "no-gtest-sharding", "per-test-coverage", "external-tools"];
+    let valued = "param config-prefix llvm-lit path vg-arg timeout xfail xfail-not unsupported-not \
+                  xfail-file repeat";
+    let id = |long: &str| if long == "param" { "params".into() } else { long.replace('-', "_") };
+    let switches = switches.into_iter().filter(|long| matches.get_flag(&id(long)));
+    let valued = valued.split(' ').flat_map(|long| {
+        let values = matches.get_raw(&id(long)).into_iter().flatten();
+        values.map(move |value| format!("--{long}={}", value.display()))
+    });
+    valued.chain(switches.map(|long| format!("--{long}"))).collect()
 }
 
 #[derive(Default)]

@@ -13,10 +13,11 @@ use crate::discovery::{Catalog, discover};
 use crate::engine::Engine;
 use crate::outcome::{TestName, TestResult, Verdict};
 use crate::process;
-use crate::report::console::Console;
+use crate::report::console::{Console, RETRY_HEADING};
 use crate::report::files::ReportFile;
 use crate::report::journal::Journal;
 use crate::report::output::Output;
+use crate::report::rerun::Rerun;
 use crate::run::{Completed, Events, Observer, Run};
 use crate::select::{Plan, Planned};
 
@@ -151,8 +152,9 @@ fn execute(
         Some(Journal::path_in(&outermost.state_folder().ok()?))
     };
     let journal_path = args.own.results_file.clone().or_else(in_state_folder);
-    let mut journal = journal_path
-        .map(|path| Journal::create(path, planned_count, options.settings.output_limit));
+    let mut journal = journal_path.map(|path| {
+        Journal::create(path, planned_count, options.settings.output_limit, &options.rerun.folder)
+    });
 
     let mut run_and_report = |tests: &[Planned], jobs: usize, is_retry: bool, out: &mut Output| {
         let discovered = planned_count + result_count(&plan.excluded);
@@ -161,6 +163,7 @@ fn execute(
             journal: &mut journal,
             keeps_every_outcome: options.reports.iter().any(ReportFile::shows_every_transcript),
             is_retry,
+            rerun: &options.rerun,
         };
         let completed = run.execute(tests, jobs, &mut reporters);
         reporters.console.end();
@@ -171,7 +174,7 @@ fn execute(
         let (positions, failed): (Vec<usize>, Vec<Planned>) =
             failed_tests(plan, &completed).unzip();
         if !failed.is_empty() {
-            writeln!(out, "-- Running the failed tests again, one at a time --");
+            writeln!(out, "{RETRY_HEADING}");
             let retried = run_and_report(&failed, 1, true, out)?;
             completed.cut_short = retried.cut_short;
             for (position, alone) in positions.into_iter().zip(retried.results) {
@@ -226,6 +229,7 @@ struct Reporters<'a> {
     journal: &'a mut Option<Journal>,
     keeps_every_outcome: bool,
     is_retry: bool,
+    rerun: &'a Rerun,
 }
 
 impl Observer for Reporters<'_> {
@@ -245,6 +249,7 @@ impl Observer for Reporters<'_> {
             if is_plain && !has_parts && !self.keeps_every_outcome {
                 result.outcome = None;
             }
+            self.rerun.add_to(result, &planned.test);
             if let Some(journal) = self.journal {
                 result.as_reported().for_each(|result| journal.record(result));
             }

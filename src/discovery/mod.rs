@@ -113,6 +113,7 @@ impl Catalog {
             .map(|suite| {
                 Arc::new(Suite {
                     name: names[suite.config].clone(),
+                    found_in: suite.found_in.clone(),
                     source_root: suite.source_root.clone(),
                     exec_root: suite.exec_root.clone(),
                     config: finals[suite.config].clone(),

@@ -31,6 +31,7 @@ pub struct Walker<'a> {
 
 pub struct FoundSuite {
     pub config: usize,
+    pub found_in: PathBuf,
     pub source_root: PathBuf,
     pub exec_root: PathBuf,
     pub is_whole: bool,
@@ -97,6 +98,7 @@ impl<'a> Walker<'a> {
         let listing = &self.configs.loaded[config].listing;
         self.suites.push(FoundSuite {
             config,
+            found_in: folder.to_owned(),
             source_root: listing.source_root.clone().unwrap_or_else(|| root.clone()),
             exec_root: listing.exec_root.clone().unwrap_or_else(|| root.clone()),
             is_whole: false,

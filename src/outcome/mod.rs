@@ -88,6 +88,8 @@ pub struct Outcome {
     pub repeat: Option<Repeat>,
     /// Set by `--retry-alone` when the test failed beside others and then passed alone.
     pub fails_only_under_load: bool,
+    /// For a failure, a command that runs just this test again as it was run.
+    pub rerun: Option<String>,
 }
 
 /// What `--repeat` found. The result that holds it is the first failure, or else the last run.

@@ -66,6 +66,24 @@ pub struct CommandRecord {
     pub notes: Vec<String>,
 }
 
+const OWN_STATUS_NOTE: &str = "the program's own status was ";
+
+impl CommandRecord {
+    /// A crash under `not` is shown as status 1, just as a success is. This note tells them apart.
+    pub fn note_on_ending(&self) -> Option<String> {
+        let own = match self.ending {
+            Ending::Signaled(signal) => -i64::from(signal),
+            Ending::Exited(status) if !(0..256).contains(&status) => status,
+            _ => return None,
+        };
+        (![0, own].contains(&self.exit_code)).then(|| format!("{OWN_STATUS_NOTE}{own}"))
+    }
+
+    pub fn ending_in_note(note: &str) -> Option<Ending> {
+        note.strip_prefix(OWN_STATUS_NOTE)?.parse().ok().map(Ending::Exited)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     /// On Windows this is the whole unsigned status, such as `0xc0000005`.

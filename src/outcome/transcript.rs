@@ -98,7 +98,7 @@ impl Trace {
         };
         for command in &record.commands {
             self.command(command);
-            write_notes(&mut self.out, &command.notes);
+            write_notes(&mut self.out, command.note_on_ending().iter().chain(&command.notes));
         }
     }
 

@@ -7,6 +7,9 @@ use super::progress::Progress;
 use crate::outcome::{Outcome, TestName, TestResult, Verdict};
 use crate::select::Planned;
 
+/// Stands between the parallel run and the lone runs of `--retry-alone`.
+pub const RETRY_HEADING: &str = "-- Running the failed tests again, one at a time --";
+
 /// Which results something is printed for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Shown {

@@ -19,7 +19,13 @@ const KEPT_RUNS: usize = 32;
 #[serde(untagged)]
 pub enum Line {
     /// The first line.
-    Start { fastlit_results: u32, planned: usize },
+    Start {
+        fastlit_results: u32,
+        planned: usize,
+        /// The working folder that each `rerun` is for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        folder: Option<String>,
+    },
     /// A later result for the same test replaces an earlier one.
     Result(Record),
     /// The last line of a run that was not killed.
@@ -47,6 +53,14 @@ pub struct Record {
     /// lit's transcript, for each result whose outcome the run keeps.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// For a failure, a command that runs it again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+    /// Under `--repeat`: how often it ran, and the code and transcript of each run that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_runs: Vec<(String, String)>,
 }
 
 pub struct Journal {
@@ -57,10 +71,11 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn create(path: PathBuf, planned: usize, output_limit: usize) -> Self {
+    pub fn create(path: PathBuf, planned: usize, output_limit: usize, folder: &Path) -> Self {
         let file = File::create(&path).map(|file| BufWriter::with_capacity(1 << 16, file));
         let mut journal = Self { path, file, output_limit };
-        journal.write(&Line::Start { fastlit_results: FORMAT_VERSION, planned });
+        let folder = folder.to_str().map(Into::into);
+        journal.write(&Line::Start { fastlit_results: FORMAT_VERSION, planned, folder });
         journal.flush();
         journal
     }
@@ -77,6 +92,10 @@ impl Journal {
     pub fn record(&mut self, result: &TestResult) {
         let Some(timing) = result.timing else { return };
         let source = result.outcome.as_ref().and_then(|outcome| outcome.source.as_ref());
+        let repeat = result.outcome.as_ref().and_then(|outcome| outcome.repeat.as_ref());
+        let failed_runs = (repeat.iter().flat_map(|repeat| &repeat.failures))
+            .map(|run| (run.verdict.name().into(), run.transcript(self.output_limit)))
+            .collect();
         self.write(&Line::Result(Record {
             suite: result.name.suite.to_string(),
             path: result.name.path.to_string(),
@@ -93,6 +112,9 @@ impl Journal {
             worker: timing.worker,
             source: source.map(|source| source.display().to_string()),
             output: result.transcript(self.output_limit),
+            rerun: result.outcome.as_ref().and_then(|outcome| outcome.rerun.clone()),
+            runs: repeat.map(|repeat| repeat.runs),
+            failed_runs,
         }));
     }
 

@@ -3,7 +3,11 @@
 use std::io::{self, Write};
 
 use super::files::Report;
-use crate::outcome::{TestResult, Verdict};
+use crate::outcome::{TestName, TestResult, Verdict};
+
+pub const EXCLUDED_REASON: &str = "Test not selected (--filter, --max-tests)";
+pub const SKIPPED_REASON: &str = "User interrupt";
+pub const MISSING_REASON: &str = "Missing required feature(s): ";
 
 pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     let mut results = report.results.to_vec();
@@ -24,23 +28,23 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
                 .filter_map(|result| result.seconds())
                 .fold(0.0, |sum, seconds| sum + seconds),
         )?;
-        suite.iter().try_for_each(|result| write_case(out, result, &name, report.output_limit))?;
+        suite.iter().try_for_each(|result| write_case(out, result, report.output_limit))?;
         writeln!(out, "</testsuite>")?;
     }
     writeln!(out, "</testsuites>")
 }
 
-fn write_case(
-    out: &mut dyn Write,
-    result: &TestResult,
-    suite: &str,
-    limit: usize,
-) -> io::Result<()> {
-    let (folder, file) = match result.name.path.rsplit_once('/') {
-        Some((folder, file)) => (folder.replace('.', "_"), file),
-        None => (suite.to_owned(), &*result.name.path),
-    };
-    let (class, name) = (format!("{suite}.{folder}"), format!("{file}{}", result.name.labels()));
+pub fn class_name(name: &TestName) -> String {
+    let suite = name.suite.replace('.', "-");
+    match name.path.rsplit_once('/') {
+        Some((folder, _)) => format!("{suite}.{}", folder.replace('.', "_")),
+        None => format!("{suite}.{suite}"),
+    }
+}
+
+fn write_case(out: &mut dyn Write, result: &TestResult, limit: usize) -> io::Result<()> {
+    let file = result.name.path.rsplit('/').next().unwrap_or_default();
+    let (class, name) = (class_name(&result.name), format!("{file}{}", result.name.labels()));
     let time = result.seconds().unwrap_or(0.0);
     write!(
         out,
@@ -73,10 +77,10 @@ fn write_case(
 fn skip_reason(result: &TestResult) -> Option<String> {
     let missing = result.outcome.as_ref().map_or(&[][..], |outcome| &outcome.missing_features);
     Some(match result.verdict {
-        Verdict::Excluded => "Test not selected (--filter, --max-tests)".into(),
-        Verdict::Skipped => "User interrupt".into(),
+        Verdict::Excluded => EXCLUDED_REASON.into(),
+        Verdict::Skipped => SKIPPED_REASON.into(),
         Verdict::Unsupported if missing.is_empty() => "Unsupported configuration".into(),
-        Verdict::Unsupported => format!("Missing required feature(s): {}", missing.join(", ")),
+        Verdict::Unsupported => format!("{MISSING_REASON}{}", missing.join(", ")),
         _ => return None,
     })
 }

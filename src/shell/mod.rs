@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 pub use external::{ExternalRun, run_external};
 pub use state::State;
-pub use syntax::{ParseError, Parsed, parse};
+pub use syntax::{Condition, ParseError, Parsed, parse};
 
 use crate::cache;
 use crate::outcome::{CommandRecord, Ending, Line, LineRecord};
@@ -32,7 +32,7 @@ use crate::tools::python_style::os_error;
 use pipeline::{Pipeline, Ran};
 use prefixes::{Prefixes, status_of};
 use stage::{Action, Stage};
-use syntax::{Command, Condition};
+use syntax::Command;
 
 #[derive(Clone)]
 pub struct Context<'a> {

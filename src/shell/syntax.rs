@@ -12,7 +12,7 @@ pub struct Parsed {
 
 /// When a pipeline runs, by the status of what came before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Condition {
+pub enum Condition {
     Always,
     AfterSuccess,
     AfterFailure,
@@ -86,7 +86,27 @@ pub fn parse(line: &Line) -> Result<Parsed, ParseError> {
     }
 }
 
+/// A pipeline, for code that reads a line without running it.
+pub struct PipelineWords {
+    pub condition: Condition,
+    pub stages: Vec<Vec<String>>,
+}
+
 impl Parsed {
+    pub fn words(&self) -> impl Iterator<Item = PipelineWords> {
+        self.pipelines.iter().map(|(condition, commands)| PipelineWords {
+            condition: *condition,
+            stages: commands.iter().map(Command::written_words).collect(),
+        })
+    }
+
+    /// Explains each piece of syntax in the line that only a POSIX shell understands.
+    pub fn foreign_syntax(&self) -> impl Iterator<Item = String> {
+        let commands = self.pipelines.iter().flat_map(|(_, commands)| commands);
+        let unsupported = self.unsupported.map(str::to_owned);
+        unsupported.into_iter().chain(commands.filter_map(Command::foreign_syntax))
+    }
+
     /// Reads a command's arguments and redirections, and returns the operator that ends it.
     fn finish_command(
         &mut self,

@@ -17,9 +17,11 @@ pub use crate::features::Features;
 
 use crate::outcome::TestName;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Suite {
     pub name: Arc<str>,
+    /// Where its config was found. A test's path below this folder names it on a command line.
+    pub found_in: PathBuf,
     pub source_root: PathBuf,
     pub exec_root: PathBuf,
     pub config: Arc<Config>,
@@ -50,6 +52,15 @@ pub struct PythonIds {
 }
 
 impl Test {
+    /// A test of which nothing is known but its name.
+    pub fn named(name: &TestName) -> Self {
+        let mut config = Config::default();
+        let variant = name.variant.clone().map(|name| Variant { name, ..Variant::default() });
+        config.extras.variants.selected.extend(variant);
+        let suite = Suite { name: name.suite.clone(), cell: name.cell.clone(), ..Suite::default() };
+        Self { suite: suite.into(), config: config.into(), path: name.path.clone(), python: None }
+    }
+
     pub fn name(&self) -> TestName {
         TestName {
             suite: self.suite.name.clone(),

@@ -25,7 +25,7 @@ pub struct Variants {
     pub known_features: Option<Vec<Expression>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Variant {
     pub name: Arc<str>,
     /// Its own, and the config's.

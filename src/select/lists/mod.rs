@@ -16,8 +16,8 @@ use crate::files::read_text;
 use crate::formats::googletest::case_prefix;
 use crate::suite::{ListKind, Suite, Test, Variant, below};
 use crate::text::suggestion;
-pub use parse::Entry;
-pub use update::update_xfail_file;
+pub use parse::{Entry, summary_heading};
+pub use update::{update_xfail_file, update_xfail_file_by_name};
 
 pub struct List {
     pub file: PathBuf,

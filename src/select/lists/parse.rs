@@ -58,7 +58,7 @@ pub fn parse(text: &str, kind: ListKind) -> Result<Parsed, (usize, ExpressionErr
 }
 
 /// The label and count of `Failed Tests (3):`.
-fn summary_heading(line: &str) -> Option<(&str, usize)> {
+pub fn summary_heading(line: &str) -> Option<(&str, usize)> {
     let (label, count) = line.strip_suffix("):")?.split_once(" Tests (")?;
     let is_lits = Verdict::BUILT_IN.iter().any(|verdict| verdict.label() == label);
     Some((label, count.parse().ok().filter(|_| is_lits)?))
@@ -78,7 +78,8 @@ fn parse_line(
     kind: ListKind,
     entries: &mut Vec<Entry>,
 ) -> Result<(), ExpressionError> {
-    if line.starts_with('#') || line.starts_with("****") {
+    // `::` starts a command to GitHub Actions.
+    if line.starts_with('#') || line.starts_with("****") || line.starts_with("::") {
         return Ok(());
     }
     let (line, reason) = match line.split_once(" #") {
@@ -147,9 +148,10 @@ fn entry(
             && !text.contains("://")
             && !(is_emphasis && !text.contains(['/', '.']))
     };
+    let is_prose = |suite: &str| suite.contains([':', '\'', '<', '(']);
     let (mut name, mut condition) = (text, None);
     if let Some((before, expression)) = text.split_once(" if ")
-        && (suite.is_some()
+        && (suite.is_some_and(|suite| !is_prose(suite))
             || looks_like_path(before.split(" [").next().unwrap_or(before).trim_end()))
     {
         (name, condition) = (before.trim_end(), Some(Expression::parse(expression.trim())?));
@@ -177,7 +179,6 @@ fn entry(
         labels,
         condition,
         reason: reason.map(str::to_owned),
-        may_be_prose: suite
-            .map_or_else(|| !looks_like_path(name), |suite| suite.contains([':', '\'', '<', '('])),
+        may_be_prose: suite.map_or_else(|| !looks_like_path(name), is_prose),
     }))
 }

@@ -24,6 +24,20 @@ pub fn update_xfail_file<'a>(
     file: &Path,
     results: impl Iterator<Item = (&'a Test, &'a TestResult)>,
 ) -> Result<(usize, usize)> {
+    update(file, results, true)
+}
+
+/// The same for results read from a file, of whose tests only the names are known.
+pub fn update_xfail_file_by_name(file: &Path, results: &[&TestResult]) -> Result<(usize, usize)> {
+    let tests = Vec::from_iter(results.iter().map(|result| Test::named(&result.name)));
+    update(file, tests.iter().zip(results.iter().copied()), false)
+}
+
+fn update<'a>(
+    file: &Path,
+    results: impl Iterator<Item = (&'a Test, &'a TestResult)>,
+    knows_features: bool,
+) -> Result<(usize, usize)> {
     let text = if file.exists() { read_text(file)? } else { String::new() };
     let list = List::parse(file, &text, ListKind::XFail)?;
     let mut evidence = vec![Evidence::default(); list.entries.len()];
@@ -40,6 +54,7 @@ pub fn update_xfail_file<'a>(
         for &index in &entries {
             let evidence = &mut evidence[index];
             evidence.incomplete |= list.entries[index].is_glob() && !test.suite.is_whole;
+            evidence.incomplete |= list.entries[index].condition.is_some() && !knows_features;
             match result.verdict {
                 Verdict::Pass | Verdict::XPass if !was_only_built => evidence.passed = true,
                 Verdict::Fail | Verdict::XFail | Verdict::Unsupported => {}

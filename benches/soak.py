@@ -88,14 +88,15 @@ def write_suite(root: Path, count: int) -> dict[str, str]:
     return expected
 
 
-def survivors(mark: str) -> list[str]:
-    found = []
+def survivors(*variables: str) -> set[str]:
+    found = set()
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            if f"{MARK}={mark}".encode() in (process / "environ").read_bytes():
-                found.append(process.name)
+            environment = (process / "environ").read_bytes()
         except OSError:
             continue
+        if all(variable.encode() in environment for variable in variables):
+            found.add(process.name)
     return found
 
 
@@ -108,7 +109,10 @@ def soak(fastlit: str, count: int, jobs: int) -> bool:
             while runner.poll() is None:
                 usage.sample(runner.pid)
                 time.sleep(0.1)
-        seconds, left = time.monotonic() - start, survivors(mark)
+        seconds, left = time.monotonic() - start, survivors(mark, "LIT_CURRENT_TESTCASE=")
+        # The Python that read the config ends by itself, when it sees that the runner has gone.
+        time.sleep(2)
+        left |= survivors(mark)
         log.seek(0)
         results = re.findall(r"^([A-Z]+): soak :: (\S+) \(", log.read(), re.MULTILINE)
     got = {name: verdict for verdict, name in results}

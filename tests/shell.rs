@@ -107,6 +107,20 @@ fn commands_know_their_test() {
 }
 
 #[test]
+fn commands_that_crash_lit_just_work() {
+    check(&[
+        ("PASS", "env DEVICES=*:gpu %do env DEVICES", &["# | *:gpu\n"]),
+        ("PASS", "echo a > f && diff -r f f", &[]),
+        ("FAIL", "%do exit 1 > f | cat > f", &["exit status: 1"]),
+    ]);
+}
+
+#[test]
+fn cat_and_diff_leave_the_environment_alone() {
+    check(&[("PASS", "export PYTHONPATH=mine && cat && %do env PYTHONPATH", &["# | mine\n"])]);
+}
+
+#[test]
 fn rm_of_an_empty_word_removes_nothing() {
     check(&[("PASS", r#"echo > f && rm -rf "" && not rm -r "" && cat f"#, &[])]);
 }

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -109,7 +108,7 @@ JOBS: list[tuple[str, Callable[[int], Job], int, int]] = [
 ]
 
 
-def median_times(commands: list[list[str]], job: Job, folder: Path) -> list[float]:
+def best_times(commands: list[list[str]], job: Job, folder: Path) -> list[float]:
     """Runs the commands in turn, so that noise falls on all alike. Returns milliseconds."""
     check_file, input_file = folder / "check.txt", folder / "input.txt"
     check_file.write_text("\n".join(job.checks) + "\n")
@@ -122,7 +121,7 @@ def median_times(commands: list[list[str]], job: Job, folder: Path) -> list[floa
                 start = time.perf_counter()
                 subprocess.run([*command, str(check_file), *job.flags], stdin=stdin, check=True)
                 samples.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(samples) for samples in times]
+    return [min(samples) for samples in times]
 
 
 def main() -> int:
@@ -137,8 +136,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for title, make, size, goal in JOBS:
-            llvm, fast = median_times([[options.llvm_filecheck], ours], make(size), folder)
-            [larger] = median_times([ours], make(10 * size), folder)
+            llvm, fast = best_times([[options.llvm_filecheck], ours], make(size), folder)
+            [larger] = best_times([ours], make(10 * size), folder)
             ratio, growth = llvm / fast, larger / fast
             print(f"{title:32} {llvm:8.1f} {fast:8.1f} {ratio:6.1f}x {goal:4}x {growth:7.1f}x")
             if ratio < goal or growth > MAX_GROWTH:

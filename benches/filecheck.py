@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -108,6 +109,12 @@ JOBS: list[tuple[str, Callable[[int], Job], int, int]] = [
 ]
 
 
+def child_seconds() -> float:
+    """Both programs have one thread and wait for nothing, so this is their time on an idle CPU."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def best_times(commands: list[list[str]], job: Job, folder: Path) -> list[float]:
     """Runs the commands in turn, so that noise falls on all alike. Returns milliseconds."""
     check_file, input_file = folder / "check.txt", folder / "input.txt"
@@ -118,9 +125,9 @@ def best_times(commands: list[list[str]], job: Job, folder: Path) -> list[float]
     while len(times[0]) < MIN_RUNS or time.perf_counter() < deadline:
         for command, samples in zip(commands, times):
             with input_file.open("rb") as stdin:
-                start = time.perf_counter()
+                start = child_seconds()
                 subprocess.run([*command, str(check_file), *job.flags], stdin=stdin, check=True)
-                samples.append(1000 * (time.perf_counter() - start))
+                samples.append(1000 * (child_seconds() - start))
     return [min(samples) for samples in times]
 
 

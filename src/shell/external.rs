@@ -112,6 +112,9 @@ fn run(context: &Context, args: &[OsString], deadline: Option<Instant>) -> io::R
         path.push(tools::folder_of_stand_ins()?);
         state.export("PATH".as_ref(), &path);
     }
+    if context.warm_tools {
+        process::warm::count_external_shell(&program);
+    }
     let environment = state.variables.all(context.environment);
     let launch = Launch { program: &program, args, environment, cwd: &context.cwd };
     launch.run(Vec::new(), Stderr::Apart, context.kept().max(KEPT), deadline)

@@ -2,11 +2,11 @@
 
 use super::Tally;
 
-pub const IS_SUPPORTED: bool = false;
-
 pub fn open() {}
 
 pub fn close() {}
+
+pub fn count_external_shell(_shell: &std::path::Path) {}
 
 pub fn tally() -> Tally {
     Tally::default()

@@ -1,0 +1,82 @@
+//! A command, split into what its parked copy shares with others and what is sent to it.
+
+use std::ffi::{OsStr, OsString};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::protocol::{LARGEST_PACKET, WORD};
+use super::reason::Reason;
+use crate::process::{Launch, TEST_VARIABLE};
+
+/// All that a program may see before `main`. Commands that agree on it can share a parked copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tool {
+    pub program: PathBuf,
+    /// `argv[0]`
+    pub name: OsString,
+    /// Every `NAME=value` but the test's name, as C strings.
+    environment: Vec<u8>,
+}
+
+pub struct Request {
+    pub tool: Tool,
+    /// A hash of the test's name.
+    pub test: u64,
+    pub packet: Vec<u8>,
+}
+
+impl Request {
+    pub fn new(launch: &Launch, group: libc::pid_t) -> Result<Self, Reason> {
+        // The order in which `Command` passes them.
+        let mut variables = launch.environment.clone();
+        variables.sort_by_key(|(name, _)| *name);
+        let words = [group, launch.args.len() as i32, variables.len() as i32];
+        let mut packet = words.map(i32::to_ne_bytes).concat();
+        for text in [launch.cwd.as_os_str()].into_iter().chain(launch.args.iter().map(|arg| &**arg))
+        {
+            packet.extend_from_slice(text.as_bytes());
+            packet.push(0);
+        }
+        let (mut environment, mut test) = (Vec::new(), None);
+        for (name, value) in &variables {
+            let start = packet.len();
+            for part in [name.as_bytes(), b"=", value.as_bytes(), b"\0"] {
+                packet.extend_from_slice(part);
+            }
+            if *name == TEST_VARIABLE {
+                test = Some(hash(value));
+            } else {
+                environment.extend_from_slice(&packet[start..]);
+            }
+        }
+        let strings = memchr::memchr_iter(0, &packet[words.len() * WORD..]).count();
+        if packet.len() > LARGEST_PACKET || strings != 1 + launch.args.len() + variables.len() {
+            return Err(Reason::OddRequest);
+        }
+        let tool =
+            Tool { program: launch.program.into(), name: launch.args[0].clone(), environment };
+        Ok(Self { tool, test: test.ok_or(Reason::OtherEnvironment)?, packet })
+    }
+}
+
+impl Tool {
+    /// `program` under its own name, with no environment.
+    pub fn bare(program: PathBuf) -> Self {
+        Self { name: program.clone().into(), program, environment: Vec::new() }
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        let pairs =
+            self.environment.split(|byte| *byte == 0).filter_map(|it| it.split_once_str("="));
+        pairs.map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value)))
+    }
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

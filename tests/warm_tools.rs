@@ -56,7 +56,7 @@ mod supported {
     fn command(suite: &Scratch, args: &[&str]) -> Command {
         // Files are stamped by a coarse clock, and one as young as the run counts as a test's work.
         std::thread::sleep(Duration::from_millis(25));
-        let mut command = suite.command(&[args, &IN_ORDER].concat());
+        let mut command = suite.command(&[&IN_ORDER, args].concat());
         command.env("LIT_PRESERVES_TMP", "1").env_remove("LD_LIBRARY_PATH");
         command
     }
@@ -141,8 +141,10 @@ mod supported {
         ];
         let suite = probed(&[], &lines);
         let transcripts = |ran: &Ran| ran.stdout.split_once("Testing Time").unwrap().0.to_owned();
-        let (cold, warm) =
-            (after("ulimit -c 0", &suite, "-a"), after("ulimit -c 0", &suite, "--warm-tools"));
+        let (cold, warm) = (
+            after("ulimit -c 0", &suite, "--no-warm-tools"),
+            after("ulimit -c 0", &suite, "--warm-tools"),
+        );
         warm.assert_says("Warm Starts: 14 of 28").assert_says("exit status: -6");
         assert_eq!(transcripts(&warm), transcripts(&cold));
     }
@@ -353,8 +355,6 @@ mod supported {
         assert_warm(&ran, 0, 4);
         ran.assert_says("there was no time to wait for it: tool (2)");
 
-        suite.write("d.test", "RUN: sleep 0.3 && %S/tool");
-        suite.write("c.test", "RUN: sleep 0.3 && %S/tool");
         let ran = Ran::of(command(&suite, &["--warm-tools", "--timeout=30"]).arg("-j4"));
         ran.assert_code(0).assert_says("its trial was still under way: tool (1)");
     }

@@ -7,7 +7,7 @@ mod serve;
 mod sys;
 mod trial;
 
-use core::ffi::{CStr, c_char, c_int, c_ulong};
+use core::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use core::{mem, ptr, slice};
 
 use super::protocol::{self, LARGEST_PACKET, SOCKET};
@@ -109,7 +109,7 @@ unsafe extern "C" fn __libc_start_main(
         MAIN = Some(main);
         let next = sys::dlsym(sys::RTLD_NEXT, c"__libc_start_main".as_ptr());
         let next: StartMain =
-            mem::transmute::<_, Option<StartMain>>(next).unwrap_or_else(|| quit());
+            mem::transmute::<*mut c_void, Option<StartMain>>(next).unwrap_or_else(|| quit());
         next(in_place_of_main, count, values, init, fini, loader_fini, stack_end)
     }
 }

@@ -148,3 +148,10 @@ fn each_line_gets_a_profile_file_for_coverage() {
         .file("d/t.test", "RUN: echo\nRUN: env | FileCheck %s\nCHECK: =d_t.test-%p-%m1.profraw\n");
     suite.run(&[".", "-v", "--per-test-coverage"]).assert_code(0);
 }
+
+#[test]
+fn completions_and_the_manual_page_know_the_options() {
+    let suite = Scratch::new();
+    suite.run(&["completions", "bash"]).assert_code(0).assert_says("--xfail-file");
+    suite.run(&["man"]).assert_code(0).assert_says(".TH fastlit 1").assert_says(r"\-\-max\-time");
+}

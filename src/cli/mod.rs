@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Command, FromArgMatches, Subcommand};
+use clap_mangen::Man;
 
 use crate::LIT_VERSION;
 use crate::diagnostics::say;
@@ -31,6 +32,10 @@ enum Tool {
     Report(report::ReportArgs),
     /// Write llvm-lit, lit, FileCheck, not, count and split-file into a folder
     Shims(shims::Arguments),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
 }
 
 impl Tool {
@@ -38,9 +43,24 @@ impl Tool {
         match self {
             Self::Report(arguments) => report::run(&arguments, out),
             Self::Shims(arguments) => shims::run(&arguments, out).map(|()| 0),
+            Self::Completions { shell } => print_generated(out, |mut command, text| {
+                clap_complete::generate(shell, &mut command, "fastlit", text);
+                Ok(())
+            }),
+            Self::Man => print_generated(out, |command, text| Man::new(command).render(text)),
             Self::Filecheck => unreachable!("built-in tools run before the command line is parsed"),
         }
     }
+}
+
+fn print_generated(
+    out: &mut Output,
+    generate: impl FnOnce(Command, &mut Vec<u8>) -> std::io::Result<()>,
+) -> Result<u8> {
+    let mut text = Vec::new();
+    generate(command("fastlit"), &mut text)?;
+    write!(out, "{}", String::from_utf8_lossy(&text));
+    Ok(0)
 }
 
 pub fn main(arguments: &[OsString]) -> ExitCode {

@@ -13,7 +13,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, Command, FromArgMatches, Subcommand};
 use clap_mangen::Man;
 
@@ -103,6 +104,11 @@ pub fn command(name: &str) -> Command {
     };
     RunArgs::augment_args(command)
         .about("Run lit test suites, fast")
+        .override_usage(format!(
+            "{} [-h] [OPTIONS] TEST_PATH...",
+            if is_lit { "lit" } else { "fastlit" }
+        ))
+        .help_template("usage: {usage}\n\n{about}\n\n{all-args}{after-help}")
         .after_help(
             "Options in LIT_OPTS are read after the command line. Long options may be abbreviated.",
         )
@@ -117,7 +123,17 @@ fn dispatch(name: &str, typed: &[OsString], out: &mut Output) -> Result<u8> {
         return Tool::from_arg_matches(&command.try_get_matches_from(typed)?)?.run(out);
     }
     let words = words::gather(typed, &command)?;
-    let matches = command.try_get_matches_from(words)?;
+    let matches = command.try_get_matches_from(words).map_err(in_lits_words)?;
     let args = RunArgs::from_arg_matches(&matches)?;
     session::run(Options::resolve(name.into(), args, &matches)?, out)
+}
+
+/// An option's bad value is reported as lit reports it; clap words all other errors.
+fn in_lits_words(error: clap::Error) -> anyhow::Error {
+    match (error.get(ContextKind::InvalidArg), std::error::Error::source(&error)) {
+        (Some(ContextValue::String(usage)), Some(reason)) => {
+            anyhow!("argument {}: {reason}", usage.split([' ', '[']).next().unwrap_or(usage))
+        }
+        _ => error.into(),
+    }
 }

@@ -244,8 +244,7 @@ impl Observer for Reporters<'_> {
         for result in results {
             // Memory must not grow with the output of tests that pass.
             let is_plain = matches!(result.verdict, Verdict::Pass | Verdict::XFail);
-            let has_parts =
-                result.outcome.as_ref().is_some_and(|outcome| !outcome.parts.is_empty());
+            let has_parts = result.outcome.as_ref().is_some_and(|outcome| outcome.parts.is_some());
             if is_plain && !has_parts && !self.keeps_every_outcome {
                 result.outcome = None;
             }

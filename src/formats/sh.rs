@@ -62,7 +62,8 @@ pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {
     let expander = Expander::new(&config.substitutions, Some(&paths), config.recursion_limit);
     match expander.and_then(|expander| expander.expand_script(&script.steps, &config.features)) {
         Ok(lines) => job.repeated(|| result(judge.conclude(script_run.run(&lines)))),
-        Err(error) => unresolved(error),
+        // lit shows these errors as the last line of a traceback.
+        Err(error) => unresolved(ScriptError(format!("ValueError: {error}"))),
     }
 }
 

@@ -83,8 +83,8 @@ pub struct Outcome {
     pub metrics: BTreeMap<String, Metric>,
     /// lit's micro-results; each name's path is the micro-test's own name.
     pub micro_results: Vec<TestResult>,
-    /// The cases of a GoogleTest shard.
-    pub parts: Vec<TestResult>,
+    /// The cases of a GoogleTest shard that wrote its report.
+    pub parts: Option<Vec<TestResult>>,
     pub repeat: Option<Repeat>,
     /// Set by `--retry-alone` when the test failed beside others and then passed alone.
     pub fails_only_under_load: bool,
@@ -112,10 +112,10 @@ impl TestResult {
     /// What summaries and reports count for this result. A shard gives way to its cases, unless it
     /// failed for a reason that none of them shows.
     pub fn as_reported(&self) -> impl Iterator<Item = &Self> {
-        let parts = self.outcome.as_ref().map_or(&[][..], |outcome| &outcome.parts);
-        let is_explained = parts.iter().any(|part| part.verdict.is_failure());
-        let stays = parts.is_empty() || self.verdict.is_failure() && !is_explained;
-        parts.iter().chain(stays.then_some(self))
+        let parts = self.outcome.as_ref().and_then(|outcome| outcome.parts.as_ref());
+        let is_explained = parts.into_iter().flatten().any(|part| part.verdict.is_failure());
+        let stays = parts.is_none() || self.verdict.is_failure() && !is_explained;
+        parts.into_iter().flatten().chain(stays.then_some(self))
     }
 
     pub fn seconds(&self) -> Option<f64> {

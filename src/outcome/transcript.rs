@@ -12,16 +12,21 @@ const RESET_COLOR: &str = "\x1b[0m";
 impl Outcome {
     /// `limit` bounds the characters shown of each command's output.
     pub fn transcript(&self, limit: usize) -> String {
+        self.transcript_with(&self.notes, limit)
+    }
+
+    /// The transcript with `notes` in place of the outcome's own.
+    pub fn transcript_with(&self, notes: &[String], limit: usize) -> String {
         let mut out = match (&self.text, self.attempts.last()) {
             (Some(text), _) => text.clone(),
             (None, Some(last)) => self.transcript_of(last, limit),
             (None, None) => String::new(),
         };
         let earlier = self.attempts.split_last().map_or(&[][..], |(_, earlier)| earlier);
-        if !(out.is_empty() || out.ends_with('\n') || self.notes.is_empty() && earlier.is_empty()) {
+        if !(out.is_empty() || out.ends_with('\n') || notes.is_empty() && earlier.is_empty()) {
             out.push('\n');
         }
-        write_notes(&mut out, &self.notes);
+        write_notes(&mut out, notes);
         for (index, attempt) in earlier.iter().enumerate() {
             let _ =
                 writeln!(out, "Earlier Attempt ({} of {}):\n--", index + 1, self.attempts.len());

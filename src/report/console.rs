@@ -88,7 +88,10 @@ impl<'a> Console<'a> {
                     _ => {
                         shown_shared_failure =
                             shown_shared_failure.or(shared.and(Some(&result.name)));
-                        result.transcript(self.options.output_limit)
+                        let outcome = result.outcome.as_ref();
+                        outcome
+                            .map(|outcome| outcome.transcript_with(&[], self.options.output_limit))
+                            .unwrap_or_default()
                     }
                 }
             });
@@ -146,12 +149,6 @@ fn print_result(
     if let Some(repeat) = &outcome.repeat {
         writeln!(out, "  failed {} of {}", repeat.failures.len(), repeat.runs);
     }
-    // Without the transcript, which holds them, the reasons from list files would go unseen.
-    for note in
-        outcome.notes.iter().filter(|note| transcript.is_none() && note.starts_with("listed in "))
-    {
-        writeln!(out, "  {note}");
-    }
 
     let banner = format!("{0} TEST '{name}' FAILED {0}\n", "*".repeat(20));
     let banner = if result.verdict.is_failure() { &banner } else { "" };
@@ -165,6 +162,10 @@ fn print_result(
         sections.into_iter().filter(|section| !section.is_empty()).collect();
     if !sections.is_empty() {
         writeln!(out, "{}********************", sections.join("**********\n"));
+    }
+    // These show with or without the transcript, and leave lit's block whole.
+    for line in outcome.notes.iter().flat_map(|note| note.lines()) {
+        writeln!(out, "  # note: {line}");
     }
 }
 

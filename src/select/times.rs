@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use crate::diagnostics::Diagnostics;
 use crate::files::write_atomically;
 use crate::suite::{Suite, Test};
@@ -39,16 +41,14 @@ pub fn record<'a>(runs: impl Iterator<Item = (&'a Test, f64, bool)>, diagnostics
     }
     for (suite, times) in by_root.into_values() {
         let old_text = read(suite);
-        let kept = parse(&old_text).filter(|(path, _)| !times.contains_key(path));
+        let mut merged: IndexMap<&str, f64> = parse(&old_text).collect();
+        merged.extend(times);
         let written = write_atomically(&suite.exec_root.join(FILE_NAME), |out| {
-            kept.chain(times.iter().map(|(path, time)| (*path, *time))).try_for_each(
-                |(path, time)| {
-                    let scientific = format!("{time:.6e}");
-                    let (digits, exponent) =
-                        scientific.split_once('e').unwrap_or((&scientific, "0"));
-                    writeln!(out, "{digits}e{:+03} {path}", exponent.parse().unwrap_or(0))
-                },
-            )
+            merged.into_iter().try_for_each(|(path, time)| {
+                let scientific = format!("{time:.6e}");
+                let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+                writeln!(out, "{digits}e{:+03} {path}", exponent.parse().unwrap_or(0))
+            })
         });
         if let Err(error) = written {
             diagnostics.warning(format_args!("Could not save test time: {error:#}"));

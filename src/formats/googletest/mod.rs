@@ -154,8 +154,8 @@ impl<'a> Shard<'a> {
             }
         };
 
-        outcome.parts = self.results(&report, start);
-        let has = |wanted: Verdict| outcome.parts.iter().any(|part| part.verdict == wanted);
+        let parts = &*outcome.parts.insert(self.results(&report, start));
+        let has = |wanted: Verdict| parts.iter().any(|part| part.verdict == wanted);
         let is_clean = finished.ending == Ending::Exited(0);
         let verdict = match finished.ending {
             _ if has(Verdict::Fail) || has(Verdict::Unresolved) => Verdict::Fail,
@@ -175,7 +175,7 @@ impl<'a> Shard<'a> {
         if !has(Verdict::Fail) && verdict == Verdict::Fail {
             text += &whole_output;
         }
-        let passed = outcome.parts.iter().filter(|part| part.verdict == Verdict::XPass);
+        let passed = parts.iter().filter(|part| part.verdict == Verdict::XPass);
         outcome.notes.extend(passed.map(|part| format!("{} was expected to fail", part.name)));
         outcome.text = Some(text);
         (verdict, outcome)

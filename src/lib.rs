@@ -16,6 +16,8 @@ pub mod files;
 
 pub mod formats;
 
+pub mod lint;
+
 pub mod outcome;
 
 pub mod paths;

@@ -3,6 +3,7 @@
 mod args;
 mod conclude;
 mod inspect;
+mod lint;
 mod options;
 mod report;
 mod session;
@@ -31,6 +32,8 @@ enum Tool {
     Filecheck,
     /// Explain, merge or compare results and CI logs
     Report(report::ReportArgs),
+    /// Find checks that never run
+    Lint(lint::LintArgs),
     /// Write llvm-lit, lit, FileCheck, not, count and split-file into a folder
     Shims(shims::Arguments),
     /// Print the completion script for a shell
@@ -43,6 +46,7 @@ impl Tool {
     fn run(self, out: &mut Output) -> Result<u8> {
         match self {
             Self::Report(arguments) => report::run(&arguments, out),
+            Self::Lint(arguments) => lint::run(&arguments, out),
             Self::Shims(arguments) => shims::run(&arguments, out).map(|()| 0),
             Self::Completions { shell } => print_generated(out, |mut command, text| {
                 clap_complete::generate(shell, &mut command, "fastlit", text);

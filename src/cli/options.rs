@@ -48,9 +48,7 @@ impl Options {
         {
             *path = absolute(path);
         }
-        let pairs = args.params.iter().map(|param| param.split_once('=').unwrap_or((param, "")));
-        let params: BTreeMap<String, String> =
-            pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let params = parse_params(&args.params);
         let output_limit = match params.get("output_limit") {
             Some(text) => text
                 .trim()
@@ -118,6 +116,11 @@ impl Options {
             args,
         })
     }
+}
+
+pub fn parse_params(params: &[String]) -> BTreeMap<String, String> {
+    let pairs = params.iter().map(|param| param.split_once('=').unwrap_or((param, "")));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
 /// The options given that can change a test's verdict, or how its suite is found.

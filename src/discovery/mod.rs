@@ -58,6 +58,12 @@ pub fn discover(
     Ok(catalog)
 }
 
+/// Whether a config makes a suite of `absolute`, or of a folder above it.
+pub fn is_in_a_suite(engine: &Arc<Engine>, absolute: &Path) -> bool {
+    let configs = Configs::new(engine, &engine.settings.params);
+    absolute.ancestors().any(|folder| configs.suite_file(folder).is_some())
+}
+
 /// A Python config may read any parameter, but a YAML one declares its own.
 fn refuse_unknown_params(configs: &Configs<'_>, params: &BTreeMap<String, String>) -> Result<()> {
     let mut known: BTreeSet<&str> = BTreeSet::new();

@@ -96,6 +96,12 @@ impl Invocation {
         matches!(&self.arguments, Arguments::Parsed(flags) if flags.about.is_some())
     }
 
+    /// The check file's name and the options for it, unless a response file may hold them.
+    pub fn check_file_and_options(&self) -> Option<(&[u8], &crate::Options)> {
+        let Arguments::Parsed(flags) = &self.arguments else { return None };
+        Some((&flags.check_file, &flags.options))
+    }
+
     /// Runs the check. `interrupted` is polled in every long loop; once it is true, the run ends
     /// with exit code 2.
     pub fn run(&self, host: &mut dyn Host, interrupted: &(dyn Fn() -> bool + Sync)) -> Output {

@@ -1,7 +1,7 @@
 //! Picks the command that decided a failure, and says what happened to it.
 
 use super::evidence::{self, Evidence};
-use super::status::{BROKEN_PIPE, crash_name};
+use super::status::{BROKEN_PIPE, NOT_FOUND, crash_name};
 use super::words::Words;
 use crate::outcome::{Attempt, Captured, CommandRecord, Ending, LineRecord};
 use crate::text::{file_name, plain_text};
@@ -60,7 +60,9 @@ fn explain_command(commands: &[CommandRecord], index: usize) -> Finding {
     {
         return Evidence::new(lack).into();
     }
-    if let Some(missing) = evidence::missing(&output).filter(|_| !words.is_filecheck()) {
+    if let Some(missing) =
+        evidence::missing(&output).filter(|_| NOT_FOUND.contains(&command.exit_code))
+    {
         // Its name is the cause, digits and all; but a program that the test built is any other.
         let is_built = missing.message.contains(".tmp");
         return if is_built { missing.into() } else { Finding::of(missing.message, None) };

@@ -24,11 +24,11 @@ pub fn last_line(script: &CommandRecord, exit_code: i64) -> LineRecord {
     };
     let line =
         Line { origin: group(&["bare", "before", "after"]), command: group(&["rest", "start"]) };
-    let (traced, printed): (Vec<&str>, Vec<&str>) = stderr[last.map_or(0, |last| last.end())..]
-        .lines()
-        .partition(|line| line.starts_with("+ ") || line.starts_with("++ "));
-
-    let mut commands = started(&line, &traced);
+    let trace = &stderr[last.map_or(0, |last| last.end())..];
+    let mut commands = started(&line, trace);
+    // The trace, and bash's list of a pipeline's stages after a crash.
+    let from_shell = static_regex!(r"^\++ |\.script: line \d+: +\d+ |^ +\d+ [A-Z].* \| ");
+    let printed = Vec::from_iter(trace.lines().filter(|line| !from_shell.is_match(line)));
     let printed = printed.join("\n");
     let checker = commands.iter().rposition(|command| Words::read(&command.words).is_filecheck());
     let checker = checker.or((commands[0].words.is_empty()).then_some(1));
@@ -48,7 +48,10 @@ pub fn last_line(script: &CommandRecord, exit_code: i64) -> LineRecord {
         .or_else(|| evidence::error(others).filter(|_| !Words::read(&suspect.words).is_negated))
         .is_some();
     if suspect.exit_code == 0 && (split.is_none() || has_complained) {
-        suspect.exit_code = status::from_shell(exit_code);
+        // Where FileCheck failed too, the script's status is FileCheck's.
+        let is_missing = split.is_some() && evidence::missing(others).is_some();
+        suspect.exit_code =
+            if is_missing { status::NOT_FOUND[0] } else { status::from_shell(exit_code) };
         suspect.timed_out = script.timed_out;
         (suspect.stdout, suspect.stderr) = (script.stdout.clone(), others.into());
     }
@@ -56,18 +59,22 @@ pub fn last_line(script: &CommandRecord, exit_code: i64) -> LineRecord {
 }
 
 /// The line's commands up to the last that the shell started; never empty.
-fn started(line: &Line, traced: &[&str]) -> Vec<CommandRecord> {
-    let traced = Vec::from_iter(traced.iter().filter_map(|line| line.strip_prefix("+ ")));
-    let mut commands = Vec::new();
-    // The stages of a pipeline are traced in any order, so the line itself is the better source.
+fn started(line: &Line, trace: &str) -> Vec<CommandRecord> {
+    let (mut commands, mut rest) = (Vec::new(), trace);
+    // The stages of a pipeline are traced in any order, and even in the middle of a line of output,
+    // so the RUN line itself is the better source.
     for pipeline in shell::parse(line).unwrap_or_default().words() {
-        if commands.is_empty() || commands.len() < traced.len() {
+        let traced_at = |words: &Vec<String>| rest.find(&format!("+ {}", words[0]));
+        let latest = pipeline.stages.iter().filter_map(traced_at).max();
+        if commands.is_empty() || latest.is_some() {
+            rest = &rest[latest.map_or(0, |start| start + 1)..];
             let stages = pipeline.stages.into_iter().enumerate();
             commands.extend(stages.map(|(index, words)| record(words, index > 0)));
         }
     }
     if commands.is_empty() {
-        let mut all = Vec::from_iter(traced.iter().filter_map(|command| shlex::split(command)));
+        let mut all =
+            Vec::from_iter(trace.lines().filter_map(|line| shlex::split(line.strip_prefix("+ ")?)));
         let checker = all.iter().rposition(|words| Words::read(words).is_filecheck());
         let checker = checker.map(|index| all.remove(index));
         commands.push(record(all.pop().unwrap_or_default(), false));

@@ -45,6 +45,8 @@ const WINDOWS_STATUSES: [(u32, &str, &str); 22] = [
 ];
 
 pub const BROKEN_PIPE: i64 = -13;
+/// What a POSIX shell, and cmd, give for a program that is not there.
+pub const NOT_FOUND: [i64; 2] = [127, 9009];
 
 /// `status` is minus a signal's number, or a Windows status, signed or not.
 pub fn crash_name(status: i64) -> Option<String> {

@@ -50,7 +50,7 @@ impl<'a> Words<'a> {
     pub fn program(&self) -> &'a str {
         match self.rest.first() {
             None => "the script",
-            Some(path) if path.contains(".tmp") || tool_name(path) == "a.out" => OWN_PROGRAM,
+            Some(path) if is_built_by_test(path) => OWN_PROGRAM,
             Some(_) if self.is_filecheck() => "FileCheck",
             Some(path) => tool_name(path),
         }
@@ -61,6 +61,14 @@ impl<'a> Words<'a> {
         name.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("filecheck"))
             && !name.contains(".tmp")
     }
+}
+
+/// At or under `%t`, or in the folder that the test changed to.
+fn is_built_by_test(path: &str) -> bool {
+    let mut from_output = path.split(['/', '\\']).skip_while(|part| *part != "Output");
+    from_output.any(|part| part.contains(".tmp"))
+        || file_name(path).contains(".tmp")
+        || path.starts_with("./")
 }
 
 fn tool_name(path: &str) -> &str {

@@ -2,8 +2,6 @@
 
 mod common;
 
-use std::process::Command;
-
 use common::Scratch;
 use serde_json::{Value, json};
 
@@ -82,7 +80,7 @@ fn every_report_is_valid_whatever_names_and_output_hold() {
     assert_eq!(json_in(&suite, "t.json")["traceEvents"].as_array().unwrap().len(), 2);
     let parse = "import xml.etree.ElementTree as x; assert ']]> ]]>' in x.parse('r.xml').find('.//failure').text";
     assert!(
-        Command::new("python3")
+        std::process::Command::new("python3")
             .args(["-c", parse])
             .current_dir(suite.root())
             .status()

@@ -17,6 +17,7 @@ const KEPT_RUNS: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
+#[allow(clippy::large_enum_variant, reason = "nearly every line is a result")]
 pub enum Line {
     /// The first line.
     Start {

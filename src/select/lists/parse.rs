@@ -146,7 +146,7 @@ fn entry(
             && has_shape
             && !text.ends_with(':')
             && !text.contains("://")
-            && !(is_emphasis && !text.contains(['/', '.']))
+            && (!is_emphasis || text.contains(['/', '.']))
     };
     let is_prose = |suite: &str| suite.contains([':', '\'', '<', '(']);
     let (mut name, mut condition) = (text, None);

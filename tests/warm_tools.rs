@@ -435,7 +435,22 @@ mod supported {
         suite.write("f.test", "RUN: env -u LIT_CURRENT_TESTCASE %S/tool");
         let ran = warm(&suite);
         assert_warm(&ran, 2, 6);
-        ran.assert_says("its environment differs from the parked copy's: tool (2)");
+        ran.assert_says("its environment or its kind of standard error differs from the parked copy's: tool (2)");
+    }
+
+    #[test]
+    fn a_constructor_may_note_what_standard_error_is_as_llvms_do() {
+        let early = "-DEARLY=struct stat found; fstat(2, &found); atexit(farewell); \
+                     noted = (found.st_mode >> 12) * 100 + lseek(2, 0, SEEK_CUR)";
+        let lines = [
+            "%S/tool | grep -x 'farewell 99'",
+            "%S/tool 2> %t | grep -x 'farewell 800'",
+            "%S/tool 2> /dev/null | grep -x 'farewell 200'",
+            "echo four > %t && %S/tool 2>> %t | grep -x 'farewell 805'",
+        ];
+        let ran = warm(&probed(&[early], &lines));
+        ran.assert_code(0).assert_says("not a pipe, an empty file or /dev/null: tool (4)");
+        ran.assert_says("had used it yet: grep (8), tool (6)\n").assert_never_says("main: tool");
     }
 
     #[test]

@@ -75,7 +75,7 @@ impl Parked {
         let mut command = process::command(&tool.program, &args);
         command.env_clear().envs(tool.variables()).current_dir("/").process_group(0);
         command.env("LD_PRELOAD", format!("/proc/{}/fd/{library}", std::process::id()));
-        command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null());
+        command.stdin(theirs).stdout(Stdio::null()).stderr(tool.stderr.example()?);
         let (reply, spawned) = channel::bounded(1);
         let _ = KEEPER.as_ref().map_err(Reason::clone)?.send((command, reply));
         let child = spawned.recv().map_err(io::Error::other)??;

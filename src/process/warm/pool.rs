@@ -108,7 +108,7 @@ fn try_fork(
     if launch.program == own_program()? {
         return Err(Reason::OwnHelper);
     }
-    let request = Request::new(launch, group)?;
+    let request = Request::new(launch, &streams[2], group)?;
     let files = standing(&request, deadline)?;
     let refuse = |reason: Reason| with_pool(|pool| Ok(pool.refuse(&request.tool, &files, reason)));
     // Before a copy is started, which might no longer be of the program that was tried.

@@ -11,8 +11,10 @@ pub enum Reason {
     FirstUses,
     #[error("its trial was still under way")]
     OnTrial,
-    #[error("its environment differs from the parked copy's")]
+    #[error("its environment or its kind of standard error differs from the parked copy's")]
     OtherEnvironment,
+    #[error("its standard error is not a pipe, an empty file or /dev/null")]
+    OddStderr,
     #[error("it is built in, or runs under ulimit, umask or not --crash")]
     OwnHelper,
     #[error("it runs a whole test, as the external shell")]

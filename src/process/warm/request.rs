@@ -2,14 +2,17 @@
 
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use bstr::ByteSlice;
+use rustix::fs::FileType;
 
 use super::protocol::{LARGEST_PACKET, WORD};
 use super::reason::Reason;
-use crate::process::{Launch, TEST_VARIABLE};
+use crate::process::{Launch, Stream, TEST_VARIABLE};
 
 /// All that a program may see before `main`. Commands that agree on it can share a parked copy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +22,37 @@ pub struct Tool {
     pub name: OsString,
     /// Every `NAME=value` but the test's name, as C strings.
     environment: Vec<u8>,
+    pub stderr: StreamKind,
+}
+
+/// LLVM's constructors note what standard error is, so a parked copy has one of the same kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StreamKind {
+    Pipe,
+    EmptyFile,
+    Null,
+}
+
+impl StreamKind {
+    fn of(stream: &Stream) -> Result<Self, Reason> {
+        let found = rustix::fs::fstat(stream)?;
+        match FileType::from_raw_mode(found.st_mode) {
+            FileType::Fifo => Ok(Self::Pipe),
+            FileType::RegularFile if found.st_size == 0 => Ok(Self::EmptyFile),
+            FileType::CharacterDevice if found.st_rdev == rustix::fs::makedev(1, 3) => {
+                Ok(Self::Null)
+            }
+            _ => Err(Reason::OddStderr),
+        }
+    }
+
+    pub fn example(self) -> io::Result<Stdio> {
+        Ok(match self {
+            Self::Pipe => io::pipe()?.1.into(),
+            Self::EmptyFile => tempfile::tempfile()?.into(),
+            Self::Null => Stdio::null(),
+        })
+    }
 }
 
 pub struct Request {
@@ -29,7 +63,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(launch: &Launch, group: libc::pid_t) -> Result<Self, Reason> {
+    pub fn new(launch: &Launch, stderr: &Stream, group: libc::pid_t) -> Result<Self, Reason> {
         // The order in which `Command` passes them.
         let mut variables = launch.environment.clone();
         variables.sort_by_key(|(name, _)| *name);
@@ -56,8 +90,12 @@ impl Request {
         if packet.len() > LARGEST_PACKET || strings != 1 + launch.args.len() + variables.len() {
             return Err(Reason::OddRequest);
         }
-        let tool =
-            Tool { program: launch.program.into(), name: launch.args[0].clone(), environment };
+        let tool = Tool {
+            program: launch.program.into(),
+            name: launch.args[0].clone(),
+            environment,
+            stderr: StreamKind::of(stderr)?,
+        };
         Ok(Self { tool, test: test.ok_or(Reason::OtherEnvironment)?, packet })
     }
 }
@@ -65,7 +103,12 @@ impl Request {
 impl Tool {
     /// `program` under its own name, with no environment.
     pub fn bare(program: PathBuf) -> Self {
-        Self { name: program.clone().into(), program, environment: Vec::new() }
+        Self {
+            name: program.clone().into(),
+            program,
+            environment: Vec::new(),
+            stderr: StreamKind::Null,
+        }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {

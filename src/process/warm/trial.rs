@@ -80,6 +80,7 @@ enum Condition {
 
 use Condition::{Is, IsNot};
 
+const STDERR: c_int = libc::STDERR_FILENO;
 const PRIVATE: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
 
 /// The calls that a tool may make before `main`. Each tells it nothing that differs between
@@ -97,6 +98,10 @@ const ALLOWED: &[(c_long, &[Condition])] = &[
     (libc::SYS_futex, &[Is(1, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG)]),
     // The key with which `malloc` notices a double free.
     (libc::SYS_getrandom, &[Is(1, 8), Is(2, libc::GRND_NONBLOCK as c_int)]),
+    // What kind of stream standard error is.
+    (libc::SYS_lseek, &[Is(0, STDERR), Is(1, 0), Is(2, libc::SEEK_CUR)]),
+    (libc::SYS_fstat, &[Is(0, STDERR)]),
+    (libc::SYS_newfstatat, &[Is(0, STDERR), Is(3, libc::AT_EMPTY_PATH)]),
     (libc::SYS_rt_sigaction, &[IsNot(0, libc::SIGSYS), IsNot(0, libc::SIGSEGV)]),
     (libc::SYS_sigaltstack, &[]),
     (libc::SYS_prlimit64, &[Is(0, 0)]),

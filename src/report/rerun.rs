@@ -23,7 +23,7 @@ impl Rerun {
     /// Gives each failure in `result` its command.
     pub fn add_to(&self, result: &mut TestResult, test: &Test) {
         let parts = result.outcome.iter_mut().flat_map(|outcome| &mut outcome.parts);
-        parts.for_each(|part| self.add_to(part, test));
+        parts.flatten().for_each(|part| self.add_to(part, test));
         if result.verdict.is_failure() {
             result.outcome.get_or_insert_default().rerun = Some(self.command(test, &result.name));
         }

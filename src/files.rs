@@ -9,7 +9,9 @@ use anyhow::Context;
 /// Reads text in UTF-8, or in the encoding that its byte order mark names.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read '{}'", path.display()))?;
-    Ok(decode(&bytes))
+    let text = decode(&bytes);
+    // `str::lines` knows LF and CRLF, but not a bare CR.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 pub fn decode(bytes: &[u8]) -> String {

@@ -40,6 +40,7 @@ fn a_pasted_list_works_however_it_was_saved() {
     };
     assert_lists(PASTED, &IN_A);
     assert_lists(&windows, &IN_A);
+    assert_lists(PASTED.replace('\n', "\r"), &IN_A);
     assert_lists(format!("\u{feff}{stamped}"), &IN_A);
     assert_lists(utf16(u16::to_le_bytes), &IN_A);
     assert_lists(utf16(u16::to_be_bytes), &IN_A);

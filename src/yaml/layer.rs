@@ -1,7 +1,9 @@
 //! Applies the keys of one layer to the config built so far.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -157,13 +159,15 @@ impl Applier<'_> {
             );
             self.target.config.parallelism_group = Some(group.clone());
         }
+        let timeout = self.number("timeout", layer.timeout.as_ref(), "whole seconds")?;
+        let retries = self.number("retries", layer.retries.as_ref(), "a whole number")?;
         let config = &mut self.target.config;
         config.features.extend(features);
         config.extras.requires.extend(requires);
         config.extras.refused_directives.extend(layer.refused_directives.0.iter().cloned());
         config.unsupported = layer.unsupported.unwrap_or(config.unsupported);
-        config.timeout = layer.timeout.unwrap_or(config.timeout);
-        config.retries = layer.retries.unwrap_or(config.retries);
+        config.timeout = timeout.unwrap_or(config.timeout);
+        config.retries = retries.unwrap_or(config.retries);
         config.pipefail = layer.pipefail.unwrap_or(config.pipefail);
         config.warm_tools = layer.warm_tools.or(config.warm_tools);
         if let Some(external_shell) = layer.external_shell {
@@ -175,13 +179,15 @@ impl Applier<'_> {
     fn set_variants(&mut self, layer: &Layer) -> Result<()> {
         let mut declared = self.target.declarations.clone();
         for (name, variant) in &layer.variants.0 {
+            let slots: Option<NonZeroUsize> =
+                self.number("slots", variant.slots.as_ref(), "1 or more")?;
             let variant = Variant {
                 features: List(self.list(&variant.features)?),
                 build_features: List(self.list(&variant.build_features)?),
                 suite_features: List(self.list(&variant.suite_features)?),
                 env: self.map(&variant.env)?,
                 substitutions: self.map(&variant.substitutions)?,
-                slots: variant.slots.as_ref().map(|slots| self.slots(slots)).transpose()?,
+                slots: slots.map(|slots| slots.to_string()),
                 slot_group: variant.slot_group.clone(),
             };
             declared.declare(name, variant);
@@ -224,15 +230,20 @@ impl Applier<'_> {
         Ok(())
     }
 
-    fn slots(&self, written: &str) -> Result<String> {
-        let count = self.text(written)?;
-        let place = || self.source.place_of(&format!("slots: {written}"));
-        ensure!(
-            count.parse::<usize>().is_ok_and(|count| count > 0),
-            "{}: `slots` must be 1 or more, not '{count}'",
-            place()
-        );
-        Ok(count)
+    fn number<T: FromStr>(
+        &self,
+        key: &str,
+        written: Option<&String>,
+        kind: &str,
+    ) -> Result<Option<T>> {
+        let Some(written) = written else { return Ok(None) };
+        let text = self.text(written)?;
+        let place = || self.source.place_of(&format!("{key}:"));
+        let number = text
+            .parse()
+            .ok()
+            .with_context(|| format!("{}: `{key}` must be {kind}, not '{text}'", place()));
+        number.map(Some)
     }
 
     fn probe(&self, probe: &Probe) -> Result<Probe> {

@@ -28,8 +28,9 @@ pub struct Layer {
     pub env: Map<String>,
     pub prepend_env: Map<List>,
     pub substitutions: Map<String>,
-    pub timeout: Option<u64>,
-    pub retries: Option<usize>,
+    /// Numbers are read as text, since they may be parameters.
+    pub timeout: Option<String>,
+    pub retries: Option<String>,
     pub pipefail: Option<bool>,
     pub warm_tools: Option<bool>,
     pub external_shell: Option<bool>,
@@ -77,7 +78,6 @@ pub struct Variant {
     pub suite_features: List,
     pub env: Map<String>,
     pub substitutions: Map<String>,
-    /// Text, as it may be a parameter.
     pub slots: Option<String>,
     pub slot_group: Option<String>,
 }

@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
-"""Time a format written in Python beside LLVM's lit, on tests that run one cheap program.
+"""Time a format written in Python beside LLVM's lit, on trivial tests.
 
 The format has the shape of SYCL's: it parses with a keyword of its own, changes the test's config,
 expands each run line for a device, and then expands and runs the whole script. Fails if a test
-costs more than a third of what it costs under lit. Both runners should use the same Python.
+costs more than a third of what it costs under lit.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -16,8 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-GOAL = 3.0
-TESTS = 2000
+GOAL = 3
 
 CONFIG = """
 sys.path.insert(0, os.path.dirname(__file__))
@@ -54,7 +54,11 @@ class Format(lit.formats.ShTest):
         return runner._runShTest(test, lit_config, False, lines, base)
 """
 
-TEST = "REQUIRES: feature-1\nDRIVER: 5\nRUN: %{run} true %s %option7_ %if gpu %{ %t %}\n"
+HEADER = "REQUIRES: feature-1\nDRIVER: 5\n"
+WORKLOADS = {
+    "no program": "RUN: : %s %option7_ %if gpu %{ %t %}\n",
+    "a tool piped into FileCheck": "RUN: %{run} tr a-z A-Z < %s | FileCheck %s\ntext\nCHECK: {{^}}TEXT\n",
+}
 
 
 def seconds(runner: str, path: Path) -> float:
@@ -63,39 +67,45 @@ def seconds(runner: str, path: Path) -> float:
     return time.perf_counter() - start
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fastlit", help="a release build")
-    parser.add_argument("lit")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-
-    runners = [options.lit, options.fastlit]
+def cost_of_a_test(runners: list[str], script: str, tests: int, rounds: int) -> list[float]:
+    """For each runner, the seconds that one more test adds to a run at -j2."""
     with tempfile.TemporaryDirectory() as name:
         suite = Path(name)
         (suite / "lit.cfg.py").write_text(CONFIG)
         (suite / "devices.py").write_text(FORMAT)
-        for index in range(TESTS):
-            (suite / f"{index}.test").write_text(TEST)
+        for index in range(tests + 1):
+            (suite / f"{index}.test").write_text(HEADER + script)
         # Taking turns spreads the machine's noise over both runners.
-        rounds = [
-            [seconds(runner, path) for path in (suite / "0.test", suite) for runner in runners]
-            for _ in range(options.rounds)
+        extra = [
+            [seconds(runner, suite) - seconds(runner, suite / "0.test") for runner in runners]
+            for _ in range(rounds)
         ]
-    lit_one, our_one, lit_all, our_all = map(statistics.median, zip(*rounds))
-    lit_each, our_each = (lit_all - lit_one) / (TESTS - 1), (our_all - our_one) / (TESTS - 1)
+    return [statistics.median(times) / tests for times in zip(*extra)]
 
-    print(f"{'':20} {'lit ms':>9} {'ours ms':>9} {'ratio':>6}")
-    for title, theirs, ours in [
-        ("one test", lit_one, our_one),
-        (f"{TESTS} tests", lit_all, our_all),
-        ("each further test", lit_each, our_each),
-    ]:
-        print(f"{title:20} {theirs * 1000:9.3f} {ours * 1000:9.3f} {theirs / ours:5.1f}x")
-    if lit_each / our_each < GOAL:
-        print(f"missed: the goal for each further test is {GOAL}x")
-        return 1
-    return 0
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lit", required=True, help="lit in a virtual environment")
+    parser.add_argument("--fastlit", default="target/release/fastlit")
+    parser.add_argument("--tools", help="the folder with LLVM's FileCheck")
+    parser.add_argument("--tests", type=int, default=2000)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    os.environ["FASTLIT_PYTHON"] = str(Path(options.lit).absolute().with_name("python"))
+    if options.tools:
+        os.environ["PATH"] = os.pathsep.join([options.tools, os.environ["PATH"]])
+
+    print("| each test runs | lit | fastlit | ratio | goal |\n|---|---|---|---|---|")
+    all_met = True
+    for title, script in WORKLOADS.items():
+        runners = [options.lit, options.fastlit]
+        theirs, ours = cost_of_a_test(runners, script, options.tests, options.rounds)
+        ratio = theirs / ours
+        print(
+            f"| {title} | {theirs * 1000:.2f} ms | {ours * 1000:.2f} ms | {ratio:.1f}x | {GOAL}x |"
+        )
+        all_met &= ratio >= GOAL
+    return 0 if all_met else 1
 
 
 if __name__ == "__main__":

@@ -166,8 +166,8 @@ def probe(*lines):
     test = lit.Test.Test(suite, ("probe",), config)
     own = lit.LitConfig.LitConfig(progname="lit", path=[], quiet=False, params={})
     return lit.TestRunner.executeScriptInternal(test, own, "base", lines, None, debug=False)
-out, err, status, timeout = probe("echo one", "echo two | count 5")
-assert (out, status, timeout) == ("one\n", 1, None) and "got 1" in err, (out, err)
+out, err, status, timeout = probe("echo one", "count 5")
+assert (out, status, timeout) == ("one\n", 1, None) and "got 0" in err, (out, err)
 out, err, status, timeout, update = probe("echo")
 try:
     probe("echo 'open")

@@ -32,7 +32,7 @@ fn report(suite: &Scratch) -> serde_json::Value {
 fn sh_test_gives_the_same_results_through_python() {
     let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/lit");
     let wrap = "import lit.TestRunner\nplain = lit.TestRunner.executeShTest\n\
-                lit.TestRunner.executeShTest = lambda *a: print('in python') or plain(*a)";
+                lit.TestRunner.executeShTest = lambda *a: print('in' + ' python') or plain(*a)";
     let site = format!(
         "lit_config.load_config(config, r'{cases}/lit.cfg.py')\n\
          config.test_source_root = r'{cases}'\nexec(lit_config.params.get('patch', ''), {{}})"
@@ -158,9 +158,9 @@ return PASS, repr([tag, *values, custom, applySubstitutions(defines + commands +
 fn listed_failures_are_expected_even_where_the_format_skips_its_own() {
     let body = format!("if test.xfails: return UNSUPPORTED, ''\n{INHERITED}");
     let suite = executing(&body, "")
-        .file("a.test", "RUN: echo | count 2")
+        .file("a.test", "RUN: count 2")
         .file("b.test", "RUN: echo")
-        .file("c.test", "RUN: echo | count 2")
+        .file("c.test", "RUN: count 2")
         .file("list.txt", "c.test # see the tracker");
     let ran = suite.run(&["--xfail=a.test;b.test", "--xfail-file=list.txt", "-a", "."]);
     ran.assert_verdicts(&[("a.test", "XFAIL"), ("b.test", "XPASS"), ("c.test", "XFAIL")]);
@@ -269,9 +269,27 @@ fn a_suites_own_updater_sees_the_failed_command() {
     let module = "Format = lit.formats.ShTest\ndef update(result, test, commands):\n  \
                   return f'{result.command.args} {result.exitCode} {1 // int(result.command.args[1])}'";
     let suite = with_module(module, "lit_config.test_updaters.append(own.update)")
-        .file("a.test", "RUN: echo | count 2")
-        .file("b.test", "RUN: echo | count 0");
+        .file("a.test", "RUN: count 2")
+        .file("b.test", "RUN: count 0 < %s\n");
     let ran = suite.run(&["--update-tests", "-v", "."]);
     ran.assert_verdicts(&[("a.test", "FAIL"), ("b.test", "UNRESOLVED")]);
     ran.assert_says("['count', '2'] 1 0").assert_says("Exception occurred in test updater");
+}
+
+#[test]
+fn changes_to_substitutions_features_and_environment_always_count() {
+    let body = r#"all = getDefaultSubstitutions(test, *getTempPaths(test))
+for turn in [*range(40), 0, 39]:
+  changed = [("%a", str(turn)), *all, ("%z", str(turn))]
+  if turn % 2: changed[changed.index(("%{pathsep}", os.pathsep)) + 1] = ("%basename_t", "mine")
+  line = f"%a %z %basename_t %if f{turn} %{{yes%}}"
+  got = applySubstitutions([line], changed, {f"f{turn}": True})
+  assert got == [f"{turn} {turn} {'mine' if turn % 2 else 'a.test'} yes"], got
+  test.config.environment["TURN"] = str(turn)
+  out = executeScriptInternal(test, lit_config, "base", ["env"], None, debug=False)[0]
+  assert f"TURN={turn}" in out.split(), out
+  try: applySubstitutions([line], [("%a", f"other{turn}")], {}, recursion_limit=object())
+  except TypeError: assert applySubstitutions(["%a"], [("%a", f"other{turn}")]) == [f"other{turn}"]
+return PASS, """#;
+    executing(body, "").file("a.test", "").run(&["-v", "."]).assert_code(0);
 }

@@ -106,8 +106,8 @@ fn a_wrong_llvm_lit_is_refused() {
 
 #[test]
 fn lit_main_starts_fastlit_with_built_in_params() {
-    let package = concat!(env!("CARGO_MANIFEST_DIR"), "/src/python");
-    let tree = build_tree(&format!("sys.path.insert(0, r'{package}')"));
+    let package = std::path::absolute("src/python").unwrap();
+    let tree = build_tree(&format!("sys.path.insert(0, r'{}')", package.display()));
     let mut command = Command::new(PYTHON);
     command.args(["-B", "build/llvm-lit", "src"]).env("FASTLIT_EXECUTABLE", common::FASTLIT);
     Ran::of(command.current_dir(tree.root())).assert_code(0).assert_says("True built-in ours");

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::channel::Channel;
 use super::directives::{BuiltInSubstitutions, Expand, ParseScript, Scan};
+use super::memory::Shared;
 use super::scripts::RunScript;
 use super::wire::{self, OsText};
 use crate::cache;
@@ -41,7 +42,7 @@ enum Call {
     FillLineNumbers { text: String, line: u32 },
     BuiltInSubstitutions(BuiltInSubstitutions),
     Expand(Expand),
-    RunScript(RunScript),
+    RunScript { script: RunScript, environment: Shared<wire::Environment> },
 }
 
 /// How a request ended.
@@ -113,9 +114,19 @@ impl<'a> Server<'a> {
             Call::FillLineNumbers { text, line } => {
                 channel.answer(Ok(script::fill_line_numbers(&text, line)))
             }
-            Call::BuiltInSubstitutions(call) => channel.answer(Ok(call.answer())),
-            Call::Expand(call) => channel.answer(call.answer()),
-            Call::RunScript(call) => channel.answer(Ok(call.answer(self))),
+            Call::BuiltInSubstitutions(call) => {
+                let pairs = call.answer(&mut channel.memory);
+                channel.answer(Ok(pairs))
+            }
+            Call::Expand(call) => {
+                let lines = call.answer(&mut channel.memory);
+                channel.answer(lines)
+            }
+            Call::RunScript { script, environment } => {
+                let environment = channel.memory.environments.get(environment);
+                let ran = environment.map(|environment| script.answer(environment, self));
+                channel.answer(ran)
+            }
         }
     }
 }

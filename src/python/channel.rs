@@ -9,18 +9,20 @@ use std::process::{Child, Command};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::memory::Memory;
+
 #[cfg(unix)]
 type Reader = std::os::unix::net::UnixStream;
 #[cfg(windows)]
 type Reader = io::PipeReader;
 
-#[derive(Debug)]
 pub struct Channel {
     reader: BufReader<Reader>,
     #[cfg(windows)]
     writer: io::PipeWriter,
     line: Vec<u8>,
     pid: u32,
+    pub memory: Memory,
 }
 
 #[cfg(unix)]
@@ -36,7 +38,15 @@ impl Channel {
     /// A channel whose other end is to be sent to a process that exists already.
     pub fn pair() -> io::Result<(Self, OwnedFd)> {
         let (ours, theirs) = Reader::pair()?;
-        Ok((Self { reader: BufReader::new(ours), line: Vec::new(), pid: 0 }, theirs.into()))
+        Ok((
+            Self {
+                reader: BufReader::new(ours),
+                line: Vec::new(),
+                pid: 0,
+                memory: Memory::default(),
+            },
+            theirs.into(),
+        ))
     }
 
     pub fn send_descriptor(&mut self, descriptor: OwnedFd) -> io::Result<()> {
@@ -69,7 +79,14 @@ impl Channel {
         command.arg((their_reader.as_raw_handle() as usize).to_string());
         let child = command.stdin(their_writer).spawn()?;
         drop(command);
-        Self { reader: BufReader::new(reader), writer, line: Vec::new(), pid: 0 }.greet(child)
+        Self {
+            reader: BufReader::new(reader),
+            writer,
+            line: Vec::new(),
+            pid: 0,
+            memory: Memory::default(),
+        }
+        .greet(child)
     }
 
     fn writer(&mut self) -> &mut impl Write {

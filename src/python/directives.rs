@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::memory::{Memory, Shared};
 use super::wire::{self, OsText};
-use crate::script::{Action, Condition, Expander, KEYWORDS, Scanner, Script, Step, TestPaths};
+use crate::script::{
+    Action, Condition, Expander, KEYWORDS, Scanner, Script, ScriptError, Step, TestPaths,
+};
 use crate::suite::{Features, Substitution};
 
 #[derive(Deserialize)]
@@ -108,38 +111,40 @@ pub struct BuiltInSubstitutions {
 }
 
 impl BuiltInSubstitutions {
-    pub fn answer(self) -> impl Serialize {
+    pub fn answer(self, memory: &mut Memory) -> IndexMap<&'static str, String> {
         let paths = TestPaths {
             source: self.source.into(),
             temp_dir: self.temp_dir.into(),
             temp_base: self.temp_base.into(),
             forward_slashes: self.forward_slashes,
         };
-        paths.substitutions().collect::<IndexMap<_, _>>()
+        memory.paths.insert(paths).substitutions().collect()
     }
 }
 
 #[derive(Deserialize)]
 pub struct Expand {
     steps: Vec<(u32, u32, Action)>,
-    substitutions: Vec<wire::Substitution>,
-    features: Features,
+    substitutions: Shared<wire::Substitutions>,
+    /// Given if the built-in substitutions come next, just as we last made them: what follows those.
+    after_built_ins: Option<wire::Substitutions>,
+    features: Shared<Features>,
     recursion_limit: Option<u32>,
 }
 
 impl Expand {
-    pub fn answer(self) -> Result<Vec<String>, String> {
-        let substitutions: Vec<Substitution> =
-            self.substitutions.into_iter().map(Into::into).collect();
-        let steps = self.steps.into_iter();
-        let steps: Vec<_> = steps
-            .map(|(first_line, last_line, action)| Step { first_line, last_line, action })
-            .collect();
-        let expanded =
-            Expander::new(&substitutions, None, self.recursion_limit).and_then(|mut expander| {
-                let lines = steps.iter().map(|step| expander.follow(step, &self.features));
-                lines.filter_map(Result::transpose).collect()
-            });
-        expanded.map_err(|error| error.0)
+    pub fn answer(self, memory: &mut Memory) -> Result<Vec<String>, String> {
+        let first = memory.substitutions.get(self.substitutions)?;
+        let features = memory.features.get(self.features)?;
+        let paths = memory.paths.as_ref().filter(|_| self.after_built_ins.is_some());
+        let last: Vec<Substitution> = self.after_built_ins.map(Into::into).unwrap_or_default();
+        let step = |(first_line, last_line, action)| Step { first_line, last_line, action };
+        let steps: Vec<_> = self.steps.into_iter().map(step).collect();
+        let expand = || -> Result<_, ScriptError> {
+            let mut expander = Expander::new(first, paths, self.recursion_limit)?;
+            expander.append(&last)?;
+            steps.iter().filter_map(|step| expander.follow(step, features).transpose()).collect()
+        };
+        expand().map_err(|ScriptError(why)| why)
     }
 }

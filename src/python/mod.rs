@@ -6,6 +6,7 @@ mod channel;
 mod directives;
 mod host;
 mod launch;
+mod memory;
 mod package;
 mod scripts;
 mod wire;

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::calls::Server;
-use super::wire::{self, OsText};
+use super::wire::OsText;
 use crate::formats::script_run::ScriptRun;
 use crate::outcome::{Attempt, Captured, CommandRecord, Line, Outcome, Verdict};
 use crate::script::unmark;
 use crate::shell::{self, Context};
+use crate::suite::Environment;
 
 #[derive(Deserialize)]
 pub struct RunScript {
     lines: Vec<String>,
     name: String,
     path: String,
-    environment: wire::Environment,
     cwd: OsText,
     temp_base: OsText,
     external_shell: bool,
@@ -60,16 +60,15 @@ pub struct Ran {
 }
 
 impl RunScript {
-    pub fn answer(mut self, server: &mut Server) -> Ran {
+    pub fn answer(self, environment: &Environment, server: &mut Server) -> Ran {
         let lines: Vec<Line> = self.lines.iter().map(|line| unmark(line)).collect();
-        let environment = std::mem::take(&mut self.environment).into();
         let temp_base = PathBuf::from(&self.temp_base.0);
         let settings = &server.engine.settings;
         let script = ScriptRun {
             context: Context {
                 tools: &server.engine.tools,
                 settings,
-                environment: &environment,
+                environment,
                 cwd: PathBuf::from(&self.cwd.0),
                 pipefail: self.pipefail,
                 warm_tools: settings.warms_tools(self.warm_tools),

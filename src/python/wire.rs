@@ -81,13 +81,18 @@ impl From<Listing> for suite::Listing {
     }
 }
 
-/// The pattern, the replacement, and whether the replacement refers to groups.
+/// For each, the pattern, the replacement, and whether the replacement refers to groups.
 #[derive(Debug, Deserialize)]
-pub struct Substitution(String, String, bool);
+pub struct Substitutions(Vec<(String, String, bool)>);
 
-impl From<Substitution> for suite::Substitution {
-    fn from(Substitution(pattern, replacement, expands_groups): Substitution) -> Self {
-        Self { pattern, replacement, expands_groups }
+impl From<Substitutions> for Vec<suite::Substitution> {
+    fn from(all: Substitutions) -> Self {
+        let one = |(pattern, replacement, expands_groups)| suite::Substitution {
+            pattern,
+            replacement,
+            expands_groups,
+        };
+        all.0.into_iter().map(one).collect()
     }
 }
 
@@ -106,7 +111,7 @@ pub struct Config {
     pub format: Format,
     environment: Environment,
     features: Features,
-    substitutions: Vec<Substitution>,
+    substitutions: Substitutions,
     recursion_limit: Option<u32>,
     unsupported: bool,
     limit_to_features: Features,
@@ -135,7 +140,7 @@ impl Config {
             },
             environment: self.environment.into(),
             features: self.features,
-            substitutions: self.substitutions.into_iter().map(Into::into).collect(),
+            substitutions: self.substitutions.into(),
             recursion_limit: self.recursion_limit,
             unsupported: self.unsupported,
             limit_to_features: self.limit_to_features,

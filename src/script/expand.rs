@@ -34,14 +34,23 @@ impl<'a> Expander<'a> {
         paths: Option<&'a TestPaths>,
         recursion_limit: Option<u32>,
     ) -> Result<Self, ScriptError> {
-        let mut rules = Vec::new();
-        for substitution in substitutions {
-            rules.push(Rule::Configured(Pattern::get(&substitution.pattern)?, substitution));
-        }
+        let mut expander = Self { rules: Vec::new(), recursion_limit };
+        expander.append(substitutions)?;
         if let Some(paths) = paths {
-            rules.extend(BUILT_INS.iter().map(|built_in| Rule::BuiltIn(built_in, paths)));
+            expander.rules.extend(BUILT_INS.iter().map(|built_in| Rule::BuiltIn(built_in, paths)));
         }
-        Ok(Self { rules, recursion_limit })
+        Ok(expander)
+    }
+
+    /// Adds substitutions that apply after all the others.
+    pub fn append(
+        &mut self,
+        substitutions: impl IntoIterator<Item = &'a Substitution>,
+    ) -> Result<(), ScriptError> {
+        for substitution in substitutions {
+            self.rules.push(Rule::Configured(Pattern::get(&substitution.pattern)?, substitution));
+        }
+        Ok(())
     }
 
     /// Follows a script: the lines that its RUN steps become.

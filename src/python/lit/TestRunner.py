@@ -51,7 +51,7 @@ def parseIntegratedTestScriptCommands(
     source_path: str, keywords: Iterable[str]
 ) -> Iterator[tuple[int, str, str]]:
     """The number, the keyword and the rest of each line that holds one of `keywords`."""
-    found, problem = engine.call("scan", file=_locate(source_path), keywords=list(keywords))
+    found, problem = engine.call("scan", file=engine.locate(source_path), keywords=list(keywords))
     yield from map(tuple, found)
     if problem:
         raise ValueError(problem)
@@ -66,7 +66,7 @@ def _parseKeywords(
     parsers = list(additional_parsers)
     parsed = engine.call(
         "parse_script",
-        file=_locate(sourcepath),
+        file=engine.locate(sourcepath),
         keywords=[parser.keyword for parser in parsers],
         needs_run_line=bool(require_script),
     )
@@ -79,11 +79,6 @@ def _parseKeywords(
         parser.check_complete()
         values[parser.keyword] = parser.getValue()
     return values
-
-
-def _locate(path: str) -> object:
-    """The runner's working folder need not be ours."""
-    return to_runner(os.path.join(os.getcwd(), path) if not os.path.isabs(path) else path)
 
 
 def _directive(first: int, last: int, keyword: str, text: str) -> ExpandableScriptDirective:
@@ -133,14 +128,16 @@ def getDefaultSubstitutions(
     test: Test.Test, tmpDir: str, tmpBase: str, normalize_slashes: bool = False
 ) -> list[Any]:
     """The config's substitutions, then the built-in ones such as `%s` and `%t`."""
-    built_in = engine.call(
-        "built_in_substitutions",
-        source=to_runner(test.getSourcePath()),
-        temp_dir=to_runner(tmpDir),
-        temp_base=to_runner(tmpBase),
-        forward_slashes=bool(normalize_slashes),
-    )
-    return [*test.config.substitutions, *built_in.items()]
+    channel = engine.connected()
+    paths = {
+        "source": to_runner(test.getSourcePath()),
+        "temp_dir": to_runner(tmpDir),
+        "temp_base": to_runner(tmpBase),
+        "forward_slashes": bool(normalize_slashes),
+    }
+    with channel.lock:
+        channel.built_ins = list(channel.call("built_in_substitutions", paths).items())
+        return [*test.config.substitutions, *channel.built_ins]
 
 
 def applySubstitutions(
@@ -151,17 +148,33 @@ def applySubstitutions(
 ) -> list[str]:
     """Expands strings and directives into command lines. DEFINE changes `substitutions` too."""
     steps = list(script)
-    lines: list[str] = engine.call(
-        "expand",
-        steps=[_step(step) for step in steps],
-        substitutions=export.substitutions(substitutions),
-        features=export.strings(conditions),
-        recursion_limit=recursion_limit,
-    )
+    channel = engine.connected()
+    with channel.lock:
+        first, last = _split_around(channel.built_ins, list(substitutions))
+        arguments = {
+            "steps": [_step(step) for step in steps],
+            "after_built_ins": None if last is None else export.substitutions(last),
+            "recursion_limit": recursion_limit,
+        }
+        lines: list[str] = channel.call_sharing(
+            "expand",
+            arguments,
+            substitutions=(export.substitutions(first), list),
+            features=(set(conditions), export.strings),
+        )
     for step in steps:
         if isinstance(step, SubstDirective):
             step.adjust_substitutions(substitutions)
     return lines
+
+
+def _split_around(middle: list[Any], items: list[Any]) -> tuple[list[Any], list[Any] | None]:
+    """What comes before and after `middle`; or all the items and None, if it is not among them."""
+    if middle and middle[0] in items:
+        start = items.index(middle[0])
+        if items[start : start + len(middle)] == middle:
+            return items[:start], items[start + len(middle) :]
+    return items, None
 
 
 def _step(step: Any) -> object:

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 
+_SLOTS = 16
+
+
 class _DecoderOptions:
     strict = True
     object_hook = object_pairs_hook = None
@@ -37,8 +40,11 @@ class Channel:
         self._reader = io.BufferedReader(io.FileIO(incoming, "r", closefd=False))
         self._outgoing = outgoing
         self._owner = os.getpid()
-        self._lock = _thread.allocate_lock()
+        self.lock = _thread.RLock()
         self.busy = False
+        # What `src/python/memory.rs` holds.
+        self._slots: dict[str, list[object]] = {}
+        self.built_ins: list[tuple[str, str]] = []
         self.send(self._owner)
 
     def send(self, message: object) -> None:
@@ -78,7 +84,7 @@ class Channel:
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
         if os.getpid() != self._owner:
             raise RuntimeError(f"lit's '{name}' is not available in a process that a suite forked")
-        with self._lock:
+        with self.lock:
             self.send({"call": {name: arguments}})
             answer = self.receive()
         if answer is None:
@@ -87,9 +93,36 @@ class Channel:
             raise ValueError(answer["Err"])
         return answer["Ok"]
 
+    def call_sharing(
+        self, name: str, arguments: dict[str, Any], **shared: tuple[Any, Callable[[Any], object]]
+    ) -> Any:
+        """Sends each `shared` argument only if the runner holds no equal of it.
+
+        Each is a copy that nothing will change, and the function that exports it.
+        """
+        with self.lock:
+            try:
+                for kind, (value, export) in shared.items():
+                    arguments[kind] = self._slot_for(kind, value, export)
+                return self.call(name, arguments)
+            except BaseException:
+                # The runner may not have got what we noted.
+                self._slots.clear()
+                raise
+
+    def _slot_for(self, kind: str, value: Any, export: Callable[[Any], object]) -> object:
+        known = self._slots.setdefault(kind, [])
+        try:
+            return known.index(value), None
+        except ValueError:
+            if len(known) == _SLOTS:
+                known.clear()
+        known.append(value)
+        return len(known) - 1, export(value)
+
     def notify(self, message: object) -> None:
         if os.getpid() == self._owner:
-            with self._lock:
+            with self.lock:
                 self.send(message)
 
     def serve(self, handle: Callable[[str, dict[str, Any]], object]) -> None:
@@ -166,11 +199,15 @@ def replace_channel(descriptor: int) -> Channel:
     return channel
 
 
+def connected() -> Channel:
+    if channel is None:
+        raise RuntimeError("this part of lit works only in a config or format that fastlit runs")
+    return channel
+
+
 def call(name: str, /, **arguments: Any) -> Any:
     """Calls the engine, whose refusal becomes a ValueError."""
-    if channel is None:
-        raise RuntimeError(f"lit's '{name}' works only in a config or format that fastlit runs")
-    return channel.call(name, arguments)
+    return connected().call(name, arguments)
 
 
 def count(warnings: int = 0, errors: int = 0) -> None:
@@ -196,3 +233,8 @@ def to_runner(text: str | bytes | os.PathLike[str]) -> str | list[int]:
 
 def from_runner(text: str | list[int]) -> str:
     return text if isinstance(text, str) else os.fsdecode(bytes(text))
+
+
+def locate(path: str) -> object:
+    """The runner's working folder need not be ours."""
+    return to_runner(path if os.path.isabs(path) else os.path.abspath(path))

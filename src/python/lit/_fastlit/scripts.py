@@ -6,7 +6,6 @@ import os
 import sys
 
 from lit._fastlit import engine, errors, export
-from lit._fastlit.engine import to_runner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,19 +49,20 @@ def run(
     """Formats may pass any object for `lit_config`, so little is asked of it."""
     config = test.config
     limit = config.maxIndividualTestTime or getattr(lit_config, "maxIndividualTestTime", 0)
-    return engine.call(
-        "run_script",
-        lines=list(lines),
-        name=test.getFullName(),
-        path="/".join(test.path_in_suite),
-        environment=export.environment(config.environment),
-        cwd=to_runner(os.path.abspath(cwd or ".")),
-        temp_base=to_runner(os.path.abspath(temp_base)),
-        external_shell=bool(external_shell),
-        pipefail=bool(config.pipefail),
-        warm_tools=export.warm_tools(config),
-        timeout=export.whole_seconds(limit),
+    script = {
+        "lines": list(lines),
+        "name": test.getFullName(),
+        "path": "/".join(test.path_in_suite),
+        "cwd": engine.locate(cwd or "."),
+        "temp_base": engine.locate(temp_base),
+        "external_shell": bool(external_shell),
+        "pipefail": bool(config.pipefail),
+        "timeout": export.whole_seconds(limit),
         **options,
+    }
+    environment = dict(config.environment), export.environment
+    return engine.connected().call_sharing(
+        "run_script", {"script": script}, environment=environment
     )
 
 

@@ -25,7 +25,8 @@
 
 void *volatile kept;
 volatile long noted;
-extern void *__libc_stack_end;
+char **first_argv, **first_envp;
+extern long *__libc_stack_end;
 
 void *idle(void *unused) { return unused; }
 void ignore(int signal) {}
@@ -54,6 +55,9 @@ static void describe(int argc, char **argv, char **envp) {
     char **entry = argv;
     while (*entry) printf("argument %s\n", *entry++);
     printf("%d, laid out: %d %d\n", argc, entry + 1 == envp, envp == environ);
+    printf("%ld on the stack, kept: %d\n", ((long *)argv)[-1], first_argv == argv);
+    printf("%ld above its end\n", (long *)argv - __libc_stack_end);
+    for (entry = first_envp; *entry; entry++) printf("kept %s\n", *entry);
     for (entry = envp; *entry; entry++) printf("variable %s\n", *entry);
     for (unsigned long *pair = (unsigned long *)(entry + 1); *pair; pair += 2) printf("%lu ", *pair);
     printf("\n%s %s %s\n", program_invocation_name, program_invocation_short_name,

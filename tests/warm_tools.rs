@@ -105,7 +105,7 @@ mod supported {
     #[test]
     fn a_command_sees_the_same_process_warm_and_cold() {
         let early = "-DEARLY=noted += 1 + !!getenv(\"LD_PRELOAD\"); kept = getenv(\"PLUGIN\"); \
-                     errno = 77; atexit(farewell); signal(SIGUSR1, ignore); \
+                     first_argv = argv; first_envp = envp; errno = 77; atexit(farewell); signal(SIGUSR1, ignore); \
                      pthread_atfork(on_fork, on_fork, on_fork)";
         let lines = [
             "mkdir -p %t.dir && cd %t.dir && export PLUGIN=%S/plugin.so",
@@ -312,9 +312,9 @@ mod supported {
             ("fclose(fopen(\"/proc/self/cmdline\", \"r\"))", "opens a file"),
             ("write(2, \"!\", 1)", "writes output"),
             ("noted = isatty(1)", "examines a file or a stream"),
-            ("kept = argv", "captures its arguments"),
+            ("kept = argv; noted = argc", "captures its arguments"),
             ("kept = argv[1]", "captures its arguments"),
-            ("*(char ***)(kept = malloc(8)) = envp", "captures its arguments or environment"),
+            ("*(char ***)(kept = malloc(8)) = envp + 1", "captures its arguments or environment"),
             ("kept = getenv(\"LIT_CURRENT_TESTCASE\")", "captures its arguments or environment"),
             ("noted = argc > 1 && *argv[1] == 45", "reads its arguments"),
             (
@@ -361,7 +361,8 @@ mod supported {
 
     #[test]
     fn the_constructors_of_libraries_are_watched_too() {
-        let source = "void *kept; __attribute__((constructor)) void keep(int count, void *values) { kept = values; }";
+        let source = "void *kept; __attribute__((constructor)) void keep(int count, void **values) {\
+                      kept = values[1]; }";
         for (flags, reason) in [
             (&[][..], "it captures its arguments"),
             (&["-Wl,-z,initfirst"], "it has a library that insists on starting first"),
@@ -385,10 +386,6 @@ mod supported {
         }
         let go = "-DEARLY=static char mark __attribute__((used, section(\".go.buildinfo\")))";
         assert_cold(&probed(&[go], &lines), "it has the Go runtime");
-        assert_cold(
-            &probed(&["-DEARLY=kept = __libc_stack_end"], &lines),
-            "it looks at the initial stack",
-        );
 
         let suite = probed(&[], &lines);
         fs::set_permissions(suite.path("tool"), fs::Permissions::from_mode(0o4755)).unwrap();
@@ -424,7 +421,9 @@ mod supported {
             );
         }
         let long = format!("%S/tool {0} {0}", "x".repeat(70_000));
-        assert_cold(&probed(&[], &[&long]), "its arguments and environment are too long");
+        for line in [long, format!("%S/tool{}", " x".repeat(1500))] {
+            assert_cold(&probed(&[], &[&line]), "its arguments and environment are too long");
+        }
     }
 
     #[test]

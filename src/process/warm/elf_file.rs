@@ -19,13 +19,11 @@ use super::reason::Reason;
 enum Trait {
     Instrumented,
     Go,
-    UsesInitialStack,
-    PartOfGlibc,
     StartedByGlibc,
 }
 
 /// Names of symbols, sections and versions.
-const NAMES: [(&str, Trait); 13] = [
+const NAMES: [(&str, Trait); 11] = [
     ("__asan_init\0", Trait::Instrumented),
     ("__hwasan_init\0", Trait::Instrumented),
     ("__lsan_init\0", Trait::Instrumented),
@@ -36,8 +34,6 @@ const NAMES: [(&str, Trait); 13] = [
     ("llvm_gcov_init\0", Trait::Instrumented),
     ("__llvm_prf_cnts\0", Trait::Instrumented),
     (".go.buildinfo\0", Trait::Go),
-    ("__libc_stack_end\0", Trait::UsesInitialStack),
-    ("GLIBC_PRIVATE\0", Trait::PartOfGlibc),
     ("__libc_start_main\0", Trait::StartedByGlibc),
 ];
 
@@ -70,8 +66,6 @@ impl ElfFile {
             Err(Reason::Instrumented)
         } else if has(Trait::Go) {
             Err(Reason::Go)
-        } else if has(Trait::UsesInitialStack) && !has(Trait::PartOfGlibc) {
-            Err(Reason::InitialStack)
         } else {
             Ok(())
         }

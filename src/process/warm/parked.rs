@@ -19,16 +19,13 @@ use rustix::net::{
 };
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use super::protocol::{self, LARGEST_PACKET, WORD};
+use super::protocol::{self, ARGUMENT_COUNT, LARGEST_PACKET, WORD};
 use super::reason::Reason;
 use super::request::Tool;
 use crate::process::{self, Streams, halt_due, spawn_small_thread};
 
 /// How long a process that has stopped answering is waited for.
 const PATIENCE: Duration = Duration::from_secs(20);
-
-/// A number that the library can recognise in glibc's data.
-const ARGUMENT_COUNT: usize = 7;
 
 /// The library, as a file that only this process holds.
 static LIBRARY: LazyLock<Result<File, Reason>> = LazyLock::new(|| {

@@ -20,6 +20,10 @@ pub const PARK: &[u8] = b"p";
 /// The kernel's limit on one argument, which also fits a socket's default buffer.
 pub const LARGEST_PACKET: usize = 128 << 10;
 
+/// How many stand-in arguments a process is started with. A fork lays out its own arguments and
+/// variables in their place. The number is one that memory is unlikely to hold by chance.
+pub const ARGUMENT_COUNT: usize = 1531;
+
 /// The process has reached `main`. A trial adds its libraries' paths, as C strings.
 pub const READY: i32 = 0;
 /// The detail is the call's number.

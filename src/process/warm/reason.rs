@@ -33,8 +33,6 @@ pub enum Reason {
     Instrumented,
     #[error("it has the Go runtime")]
     Go,
-    #[error("it looks at the initial stack")]
-    InitialStack,
     #[error("{0} changes how it is loaded")]
     Loader(String),
     #[error("it {0} before main")]

@@ -10,9 +10,12 @@ use std::process::Stdio;
 use bstr::ByteSlice;
 use rustix::fs::FileType;
 
-use super::protocol::{LARGEST_PACKET, WORD};
+use super::protocol::{ARGUMENT_COUNT, LARGEST_PACKET, WORD};
 use super::reason::Reason;
 use crate::process::{Launch, Stream, TEST_VARIABLE};
+
+/// Words to spare for the auxiliary vector, which follows the environment.
+const AUXILIARY_ROOM: usize = 128;
 
 /// All that a program may see before `main`. Commands that agree on it can share a parked copy.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -87,7 +90,8 @@ impl Request {
             }
         }
         let strings = memchr::memchr_iter(0, &packet[words.len() * WORD..]).count();
-        if packet.len() > LARGEST_PACKET || strings != 1 + launch.args.len() + variables.len() {
+        let fits = packet.len() <= LARGEST_PACKET && strings + AUXILIARY_ROOM <= ARGUMENT_COUNT;
+        if !fits || strings != 1 + launch.args.len() + variables.len() {
             return Err(Reason::OddRequest);
         }
         let tool = Tool {

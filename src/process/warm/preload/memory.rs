@@ -42,16 +42,15 @@ pub fn number(text: &[u8], radix: u32) -> usize {
     digits.fold(0, |value: usize, digit| value.wrapping_mul(radix as usize) + digit as usize)
 }
 
-/// The addresses of the aligned words in `range` whose values are wanted.
-pub unsafe fn find_words(
+/// The addresses of the aligned integers in `range` whose values are wanted.
+pub unsafe fn find<T: Copy>(
     range: Range<usize>,
-    is_wanted: impl Fn(usize) -> bool,
+    is_wanted: impl Fn(T) -> bool,
 ) -> impl Iterator<Item = usize> {
-    const SIZE: usize = size_of::<usize>();
-    let addresses = (range.start.div_ceil(SIZE)..range.end / SIZE).map(|index| index * SIZE);
+    let size = size_of::<T>();
+    let addresses = (range.start.div_ceil(size)..range.end / size).map(move |index| index * size);
     // SAFETY: the caller passes readable memory.
-    addresses
-        .filter(move |address| is_wanted(unsafe { (*address as *const usize).read_volatile() }))
+    addresses.filter(move |address| is_wanted(unsafe { (*address as *const T).read_volatile() }))
 }
 
 /// Visits the program and each of its libraries.

@@ -3,16 +3,16 @@
 use core::ffi::{c_char, c_int};
 use core::{ptr, slice};
 
-use super::super::protocol::{self, LARGEST_PACKET, SOCKET, WORD};
-use super::sys::{self, Descriptors, Layout, Strings};
+use super::super::protocol::{self, ARGUMENT_COUNT, LARGEST_PACKET, SOCKET, WORD};
+use super::sys::{self, Descriptors, Layout};
 use super::{Arguments, control, entries, memory, object, quit, send_words};
 
 /// What a fork needs to know about the process that it copies.
 struct Original {
     layout: Layout,
-    /// glibc's own record of the arguments, which it passes to the libraries that `dlopen` loads.
+    arguments: Arguments,
+    /// glibc's own count of the arguments, which it passes to the libraries that `dlopen` loads.
     libc_count: *mut c_int,
-    libc_values: *mut Strings,
     auxiliary: &'static [usize],
     /// Where glibc keeps the thread's id.
     thread_id: usize,
@@ -21,17 +21,16 @@ struct Original {
 
 /// Returns only in a fork, with what its `main` gets.
 pub unsafe fn serve(arguments: Arguments) -> Arguments {
-    // Room for a request, and after it for a pointer to each of its strings.
-    let buffer = memory::allocate(LARGEST_PACKET * (2 + size_of::<usize>()));
+    let buffer = memory::allocate(LARGEST_PACKET);
     // SAFETY: `arguments` are the kernel's, and each fork has its own `buffer`.
     unsafe {
         let mut original = Original::examine(arguments);
         send_words(SOCKET, [protocol::READY, 0]);
         loop {
-            let (size, descriptors) = receive(&mut buffer[..LARGEST_PACKET]);
+            let (size, descriptors) = receive(buffer);
             if original.fork() {
                 let [streams @ .., reply] = descriptors;
-                let command = original.take_on(buffer, size, streams);
+                let command = original.take_on(&mut buffer[..size], streams);
                 // The runner starts the command normally unless it hears that `main` will run.
                 let is_heard = send_words(reply, [sys::getpid(), command.is_some().into()]);
                 sys::close(reply);
@@ -75,7 +74,7 @@ impl Original {
         // SAFETY: the auxiliary vector follows the kernel's environment, and is pairs of words up
         // to one of type 0. Each call gets places for its results.
         unsafe {
-            let Some((libc_count, libc_values)) = find_libc_arguments(arguments) else {
+            let Some(libc_count) = find_libc_count(arguments) else {
                 object(protocol::UNFAMILIAR_LIBC, 0)
             };
             let start = entries(arguments.variables).as_ptr_range().end.add(1).cast::<usize>();
@@ -96,7 +95,7 @@ impl Original {
             Self {
                 layout,
                 libc_count,
-                libc_values,
+                arguments,
                 auxiliary,
                 thread_id,
                 robust_list: [head, head_size],
@@ -128,15 +127,9 @@ impl Original {
         }
     }
 
-    /// Makes this fork the command of the request at the start of `buffer`.
-    unsafe fn take_on(
-        &mut self,
-        buffer: &mut [u8],
-        size: usize,
-        streams: [c_int; 3],
-    ) -> Option<Arguments> {
-        let (request, table) = buffer.split_at_mut(size.next_multiple_of(size_of::<usize>()));
-        let (words, text) = request[..size].split_at_mut(3 * WORD);
+    /// Makes this fork the command of `request`.
+    unsafe fn take_on(&mut self, request: &mut [u8], streams: [c_int; 3]) -> Option<Arguments> {
+        let (words, text) = request.split_at_mut(3 * WORD);
         let word = |index: usize| c_int::from_ne_bytes(words.as_chunks().0[index]);
         let (group, count, variable_count) = (word(0), word(1), word(2));
         let mut strings =
@@ -144,8 +137,9 @@ impl Original {
         let folder = strings.next()?;
 
         // The kernel's layout: the count, the arguments, the environment, the auxiliary vector.
-        // SAFETY: any bytes are valid words.
-        let (_, table, _) = unsafe { table.align_to_mut::<usize>() };
+        let values = self.arguments.values;
+        // SAFETY: these are the kernel's count and the stand-in arguments, which nothing borrows.
+        let table = unsafe { slice::from_raw_parts_mut(values.sub(1).cast(), 1 + ARGUMENT_COUNT) };
         table[0] = count as usize;
         let (mut next, mut end) = (1, folder.end.addr());
         for (count, bounds) in
@@ -163,9 +157,10 @@ impl Original {
 
         // SAFETY: `table` and the strings are never freed, and there is one thread.
         unsafe {
-            let values: Strings = table.as_mut_ptr().add(1).cast();
             let variables = values.add(count as usize + 1);
-            (*self.libc_count, *self.libc_values, sys::environ) = (count, values, variables);
+            (*self.libc_count, sys::environ) = (count, variables);
+            // A constructor may have kept the address of the first array.
+            entries(self.arguments.variables).copy_from_slice(entries(variables));
             let is_ready = (0..)
                 .zip(streams)
                 .all(|(to, from)| sys::dup2(from, to) == to && sys::close(from) == 0)
@@ -177,18 +172,18 @@ impl Original {
     }
 }
 
-/// glibc does not export these two, so they are known by their values, side by side in its data.
-unsafe fn find_libc_arguments(arguments: Arguments) -> Option<(*mut c_int, *mut Strings)> {
+/// glibc does not export it, so it is known by its value, beside the address of the arguments.
+unsafe fn find_libc_count(arguments: Arguments) -> Option<*mut c_int> {
     let (mut found, mut candidates) = (None, 0);
     memory::for_each_object(|object| {
         for range in object.ranges(sys::PF_W).filter(|_| object.is_libc()) {
-            let is_array = |word| word == arguments.values.addr();
+            let is_array = |word: usize| word == arguments.values.addr();
             // SAFETY: the segment is readable, and only places inside it are read.
             unsafe {
-                for address in memory::find_words(range.clone(), is_array) {
+                for address in memory::find(range.clone(), is_array) {
                     for place in [address - 8, address - 4, address + 8] {
                         if range.contains(&place) && *(place as *const c_int) == arguments.count {
-                            found = Some((place as *mut c_int, address as *mut Strings));
+                            found = Some(place as *mut c_int);
                             candidates += 1;
                         }
                     }

@@ -7,8 +7,8 @@ use core::ptr;
 
 use super::super::protocol::{self, LARGEST_PACKET, MAPS, SOCKET, WORD};
 use super::memory::{self, PAGE};
-use super::sys::{self, SignalAction, SignalInfo};
-use super::{OUTSET, Outset, control, entries, object, quit, send};
+use super::sys::{self, SignalAction, SignalInfo, Strings};
+use super::{Arguments, OUTSET, Outset, control, entries, object, quit, send};
 
 const MOST_MEMORY: usize = 256 << 20;
 
@@ -57,30 +57,44 @@ extern "C" fn on_fault(signal: c_int, info: &SignalInfo) {
     }
 }
 
-/// Looks for pointers that a fork would find stale, and reports.
+/// Looks for what a fork would find stale, and reports.
+///
+/// The address of either array stays right in a fork. That is as well, since it gets into padding
+/// by chance. Together with the count it is a true capture, and the count would be wrong.
 pub unsafe fn conclude(Outset { arguments, trap, .. }: Outset) -> ! {
-    // SAFETY: the environment is the kernel's array, which follows that of the arguments.
-    let end = unsafe { entries(arguments.variables) }.as_ptr_range().end;
-    let (arrays, traps) = (arguments.values.addr()..=end.addr(), trap - PAGE..trap + PAGE);
-    let mut total = 0;
-    for (range, rest) in mappings() {
-        if !rest.starts_with(b"rw") || is_named(rest, b"[stack]") {
-            continue;
+    let Arguments { count, values, variables } = arguments;
+    let writable = || {
+        mappings()
+            .filter(|(_, rest)| rest.starts_with(b"rw") && !is_named(rest, b"[stack]"))
+            .map(|(range, _)| range)
+    };
+    if writable().map(|range| range.len()).sum::<usize>() > MOST_MEMORY {
+        object(protocol::HOLDS_MUCH_MEMORY, 0);
+    }
+    // SAFETY: the environment is the kernel's array, which follows that of the arguments. The
+    // mappings are readable, and each address is that of a word in one of them.
+    unsafe {
+        let arrays = values.addr()..=entries(variables).as_ptr_range().end.addr();
+        let is_near = |word| arrays.contains(&word) || (trap - PAGE..trap + PAGE).contains(&word);
+        let pointers = writable().flat_map(|range| memory::find(range, &is_near));
+        let mut keeps_values = false;
+        for address in pointers.filter(|address| !is_accounted_for(*address)) {
+            let pointer = *(address as *const Strings);
+            keeps_values |= pointer == values;
+            if pointer != values && pointer != variables {
+                object(protocol::KEEPS_ARGUMENTS, 0);
+            }
         }
-        total += range.len();
-        if total > MOST_MEMORY {
-            object(protocol::HOLDS_MUCH_MEMORY, 0);
-        }
-        let is_stale = |word| arrays.contains(&word) || traps.contains(&word);
-        // SAFETY: the mapping is readable.
-        if !unsafe { memory::find_words(range, is_stale) }.all(is_accounted_for) {
+        let is_count = |value: c_int| value == count || value == count - 1;
+        let mut counts = writable().flat_map(|range| memory::find(range, is_count));
+        if keeps_values && !counts.all(is_accounted_for) {
             object(protocol::KEEPS_ARGUMENTS, 0);
         }
     }
     report_libraries()
 }
 
-/// Whether the pointer at `address` is one that a fork replaces or never uses.
+/// Whether the value at `address` is one that a fork replaces or never uses.
 fn is_accounted_for(address: usize) -> bool {
     let mut is_known = address == (&raw const sys::environ).addr();
     memory::for_each_object(|object| {
@@ -109,7 +123,7 @@ fn report_libraries() -> ! {
 
 /// Each mapping's addresses, and the rest of its line, which starts with its permissions.
 fn mappings() -> impl Iterator<Item = (Range<usize>, &'static [u8])> {
-    let text = memory::read_all(MAPS, memory::allocate(1 << 20));
+    let text = memory::read_all(MAPS, memory::allocate(256 << 10));
     text.split(|byte| *byte == b'\n').filter_map(|line| {
         let mut parts = line.splitn(3, |byte| matches!(byte, b'-' | b' '));
         let mut address = || parts.next().map(|digits| memory::number(digits, 16));

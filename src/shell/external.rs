@@ -185,7 +185,7 @@ fn with_readfiles(command: &str) -> String {
     replaced + &checks
 }
 
-/// lit's own batch file leaves the commands out, and so passes every test without running it.
+/// lit's own batch file has each line's announcement, but leaves its command out.
 fn batch_script(lines: &[Line]) -> String {
     let steps = lines.iter().map(|line| {
         let joint = if line.command.trim().is_empty() { "" } else { " && " };

@@ -120,7 +120,7 @@ fn each_kind_of_failure_has_one_cause_live_and_in_every_file() {
             found.sort();
             assert_eq!(found, expected, "{file}: {report}");
         }
-        live.assert_says("more causes (see fastlit report)");
+        assert!(field(&live, "not shown:").ends_with(" report ./"), "{live}");
     }
 }
 

@@ -241,6 +241,8 @@ fn a_baseline_sorts_failures_into_new_fixed_and_old() {
          No longer failing, but not seen to pass (2):\n  s :: gone (no result now)\n  s :: off (now UNSUPPORTED)\n",
     );
     scratch.run(&["report", "now", "--baseline", "now"]).assert_code(0);
+    scratch.write("part", "PASS: s :: new (1 of 5)\n");
+    scratch.run(&["report", "part", "--baseline", "old"]).assert_code(1);
 }
 
 #[test]

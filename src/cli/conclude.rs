@@ -64,7 +64,11 @@ impl Conclusion<'_> {
         if !self.options.summary.is_terse {
             let findings = Findings::of(results);
             github::annotate(out, &findings);
-            block::print(out, &findings, Extent::AFTER_A_RUN);
+            let exec_root = self.plan.outermost_suite().map(|suite| &suite.exec_root);
+            let recorded_in = self.options.args.own.results_file.as_ref().or(exec_root);
+            let for_more =
+                || self.options.rerun.report_on(recorded_in.map_or(".".as_ref(), |path| path));
+            block::print(out, &findings, Extent::after_a_run(&for_more));
         }
     }
 

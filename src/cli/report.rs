@@ -27,7 +27,7 @@ pub struct ReportArgs {
     /// runs side by side
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Compare with these earlier results, and exit with 1 if a test is newly failing
+    /// Compare with these earlier results, and exit with 1 if a test is or may be newly failing
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
     /// Name every test, not just the first few of each group
@@ -96,7 +96,9 @@ pub fn run(args: &ReportArgs, out: &mut Output) -> Result<u8> {
         let (added, removed) = update_xfail_file_by_name(file, &Vec::from_iter(&unlabelled))?;
         say(format_args!("note: {}: {added} added, {removed} removed", file.display()));
     }
-    Ok(findings.comparisons.iter().any(Section::is_regression).into())
+    // A run that stopped early cannot show that nothing is newly failing.
+    let is_unproven = !earlier.is_empty() && runs.iter().any(|run| run.cut_short.is_some());
+    Ok((is_unproven || findings.comparisons.iter().any(Section::is_regression)).into())
 }
 
 impl ReportArgs {

@@ -143,14 +143,7 @@ fn execute(
         events,
     };
     let planned_count = result_count(&plan.runs);
-    let in_state_folder = || {
-        let outermost = plan
-            .runs
-            .iter()
-            .map(|run| &run.test.suite)
-            .min_by_key(|suite| suite.exec_root.as_os_str().len())?;
-        Some(Journal::path_in(&outermost.state_folder().ok()?))
-    };
+    let in_state_folder = || Some(Journal::path_in(&plan.outermost_suite()?.state_folder().ok()?));
     let journal_path = args.own.results_file.clone().or_else(in_state_folder);
     let mut journal = journal_path.map(|path| {
         Journal::create(path, planned_count, options.settings.output_limit, &options.rerun.folder)

@@ -10,31 +10,37 @@ use crate::text::counted;
 
 /// How much is printed.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct Extent<'a> {
     groups: usize,
     tests_in_group: usize,
     names_in_list: usize,
-    /// The command or option that prints the rest.
-    for_more: &'static str,
+    /// Words the command or option that prints the rest.
+    for_more: &'a dyn Fn() -> String,
 }
 
-impl Extent {
-    pub const AFTER_A_RUN: Self =
-        Self { groups: 8, tests_in_group: 1, names_in_list: 20, for_more: "fastlit report" };
-    pub const REPORT: Self =
-        Self { groups: usize::MAX, tests_in_group: 5, names_in_list: 20, for_more: "--all" };
+impl<'a> Extent<'a> {
+    pub const REPORT: Self = Self {
+        groups: usize::MAX,
+        tests_in_group: 5,
+        names_in_list: 20,
+        for_more: &|| "--all".into(),
+    };
     pub const ALL: Self =
         Self { tests_in_group: usize::MAX, names_in_list: usize::MAX, ..Self::REPORT };
+
+    pub fn after_a_run(for_more: &'a dyn Fn() -> String) -> Self {
+        Self { groups: 8, tests_in_group: 1, names_in_list: 20, for_more }
+    }
 
     fn print_rest(self, out: &mut Output, total: usize, shown: usize, noun: &str) {
         if total > shown {
             let rest = counted(total - shown, &format!("more {noun}"));
-            writeln!(out, "  not shown: {rest} (see {})", self.for_more);
+            writeln!(out, "  not shown: {rest}; see {}", (self.for_more)());
         }
     }
 }
 
-pub fn print(out: &mut Output, findings: &Findings<'_>, extent: Extent) {
+pub fn print(out: &mut Output, findings: &Findings<'_>, extent: Extent<'_>) {
     if !findings.groups.is_empty() {
         writeln!(out, "\nWhy tests failed: {}", findings.headline());
         for group in findings.groups.iter().take(extent.groups) {
@@ -62,7 +68,7 @@ pub fn print(out: &mut Output, findings: &Findings<'_>, extent: Extent) {
     }
 }
 
-fn print_group(out: &mut Output, group: &Group<'_>, extent: Extent) {
+fn print_group(out: &mut Output, group: &Group<'_>, extent: Extent<'_>) {
     let count = group.failures.len();
     writeln!(out, "  {}: {}", counted(count, "test"), group.title());
     let mut field = |label: &str, value: Option<&str>| {
@@ -79,7 +85,7 @@ fn print_group(out: &mut Output, group: &Group<'_>, extent: Extent) {
     }
     if count > extent.tests_in_group && extent.tests_in_group > 1 {
         let rest = count - extent.tests_in_group;
-        field("and", Some(&format!("{rest} more (see {})", extent.for_more)));
+        field("and", Some(&format!("{rest} more; see {}", (extent.for_more)())));
     }
     field("rerun", group.failures[0].rerun());
 }

@@ -48,6 +48,12 @@ impl Rerun {
         Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ")
     }
 
+    /// The command that reports on the results at `path`.
+    pub fn report_on(&self, path: &Path) -> String {
+        let program = self.program.get_or_init(|| self.program());
+        format!("{} report {}", quoted(program), quoted(&self.spell(path)))
+    }
+
     /// The name that reaches this very program: a bare one if `PATH` leads here, or else its path.
     fn program(&self) -> String {
         let own = std::env::current_exe().and_then(dunce::canonicalize).unwrap_or_default();

@@ -83,6 +83,14 @@ pub struct Plan {
     pub admitted: usize,
 }
 
+impl Plan {
+    /// The suite whose exec root holds the run's results file.
+    pub fn outermost_suite(&self) -> Option<&crate::suite::Suite> {
+        let suites = self.runs.iter().map(|run| &*run.test.suite);
+        suites.min_by_key(|suite| suite.exec_root.as_os_str().len())
+    }
+}
+
 impl Selection {
     pub fn plan(&self, mut tests: Vec<Test>, diagnostics: &Diagnostics) -> Result<Plan> {
         tests.sort_by(|a, b| (&a.suite.name, &a.path).cmp(&(&b.suite.name, &b.path)));

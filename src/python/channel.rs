@@ -3,7 +3,7 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 #[cfg(unix)]
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::process::{Child, Command};
 
 use serde::Serialize;
@@ -49,7 +49,10 @@ impl Channel {
         ))
     }
 
+    #[cfg(not(target_os = "macos"))]
     pub fn send_descriptor(&mut self, descriptor: OwnedFd) -> io::Result<()> {
+        use std::os::fd::AsFd;
+
         use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
         let descriptors = [descriptor.as_fd()];

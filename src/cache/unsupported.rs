@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
         &mut self,
         _: Miss,
         _: impl FnOnce() -> T + Send,
-        _: impl FnOnce(&T) -> Option<&[CommandRecord]>,
+        _: impl FnOnce(&mut T) -> Option<&mut [CommandRecord]>,
     ) -> T {
         match self.0 {}
     }

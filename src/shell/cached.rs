@@ -49,7 +49,7 @@ impl<'a> Shell<'a> {
                 let result = session.record(
                     miss,
                     || self.run_pipeline(commands, deadline),
-                    |result| Some(&result.as_ref().ok().filter(|ran| !ran.overflowed)?.records),
+                    |result| Some(&mut result.as_mut().ok().filter(|ran| !ran.overflowed)?.records),
                 );
                 self.context.warm_tools = warm_tools;
                 result

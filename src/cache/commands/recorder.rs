@@ -38,6 +38,8 @@ pub struct Recorder<'a> {
     new_shells: HashSet<Task>,
     /// Local sockets that have not yet failed to connect.
     open_sockets: usize,
+    /// Whether a program was to run as another user, which the kernel denies under a trace.
+    pub denied_privileges: bool,
 }
 
 struct Node {
@@ -69,6 +71,7 @@ impl<'a> Recorder<'a> {
             interpreter_depth: 0,
             new_shells: HashSet::new(),
             open_sockets: 0,
+            denied_privileges: false,
         }
     }
 
@@ -295,10 +298,15 @@ impl<'a> Recorder<'a> {
         if access != Access::Execute {
             return Ok(());
         }
+        let raises = libc::S_ISUID | libc::S_ISGID;
+        if node.before.file().is_some_and(|file| file.rights.mode & raises != 0) {
+            self.denied_privileges = true;
+            return Err(Reason::about("it runs {}, which is set-user-ID or set-group-ID", path));
+        }
         self.tasks.insert(caller.task, None);
         if path.ends_with(b"/bash") {
             self.new_shells.insert(caller.task);
-        } else {
+        } else if self.interpreter_depth == 0 {
             self.new_shells.remove(&caller.task);
         }
         let Some(interpreter) = programs::interpreter(path)? else { return Ok(()) };

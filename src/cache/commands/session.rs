@@ -18,7 +18,8 @@ use crate::cache::{Lookup, Request, Scope};
 use crate::diagnostics::say;
 use crate::outcome::CommandRecord;
 use crate::paths::resolve_links;
-use crate::process::{Tree, trace};
+use crate::process::Tree;
+use crate::process::trace::{self, Gap};
 
 /// How many settings of one command are kept, for those who go back and forth between a few.
 const MOST_SETTINGS: usize = 4;
@@ -82,7 +83,7 @@ impl<'a> Session<'a> {
         let (contents, mut entry) = match found {
             Ok(found) => found,
             Err(reason) => {
-                return Ok(match self.foregone_conclusion(request) {
+                return Ok(match self.foregone_conclusion(request, &key) {
                     Some(reason) => self.miss(request, reason, None),
                     None => self.miss(request, reason, Some(slot)),
                 });
@@ -111,7 +112,7 @@ impl<'a> Session<'a> {
         &mut self,
         Miss { label, reason, slot }: Miss,
         run: impl FnOnce() -> T + Send,
-        records: impl FnOnce(&T) -> Option<&[CommandRecord]>,
+        records: impl FnOnce(&mut T) -> Option<&mut [CommandRecord]>,
     ) -> T {
         let explain = |more: &str| {
             label
@@ -125,20 +126,34 @@ impl<'a> Session<'a> {
         let exec_root = resolve_links(self.exec_root);
         let mut recorder = Recorder::new(self.cache, state::bytes(&exec_root));
         let (clock, mut understood) = (Instant::now(), Ok(()));
-        let (result, completeness) = trace::observe(run, &mut |caller, call| {
+        let (mut result, completeness) = trace::observe(run, &mut |caller, call| {
             understood = recorder.note(caller, call);
             understood.is_ok()
         });
         let duration = clock.elapsed();
+        let mut records = records(&mut result);
+        if recorder.denied_privileges || matches!(completeness, Err(Gap::Interrupted)) {
+            self.take_blame(&slot.key, records.as_deref_mut().unwrap_or_default());
+        }
         let kept = understood.and_then(|()| {
             completeness?;
-            self.keep(*slot, recorder, records(&result), duration)
+            self.keep(*slot, recorder, records.as_deref(), duration)
         });
         match kept {
             Ok(()) => explain(""),
             Err(Reason(why)) => explain(&format!(", and was not recorded because {why}")),
         }
         result
+    }
+
+    /// If a command failed after the trace got in its way, it is never traced again.
+    fn take_blame(&self, key: &Digest, records: &mut [CommandRecord]) {
+        if let Some(failed) = records.iter_mut().find(|record| record.exit_code != 0) {
+            let note =
+                "being recorded for --cache may have made this fail; next time it will not be";
+            failed.notes.push(note.into());
+            let _ = self.cache.store.save(Shelf::Fragile, key, &());
+        }
     }
 
     fn keep(
@@ -205,9 +220,11 @@ impl<'a> Session<'a> {
         entry.validate(self.cache, self.began)
     }
 
-    /// Why the words alone show that a trace would be in vain. Programs that use devices are thus
-    /// spared it.
-    fn foregone_conclusion(&self, request: &Request) -> Option<Reason> {
+    /// Why a trace is known to be in vain. Most programs that use devices are thus spared one.
+    fn foregone_conclusion(&self, request: &Request, key: &Digest) -> Option<Reason> {
+        if self.cache.store.load::<()>(Shelf::Fragile, key).is_some() {
+            return Some(Reason::new("it once failed when a trace got in its way"));
+        }
         request.programs.iter().find_map(|word| {
             let program = crate::paths::normalize(request.cwd, Path::new(word));
             if program.ends_with("sleep") {

@@ -28,6 +28,8 @@ pub enum Shelf {
     Entries,
     Outputs,
     Digests,
+    /// The keys of commands that a trace may have caused to fail.
+    Fragile,
     /// Symbolic links to programs. Each stays for as long as its program does.
     Built,
 }
@@ -97,6 +99,7 @@ impl Store {
             Shelf::Entries => "entries",
             Shelf::Outputs => "outputs",
             Shelf::Digests => "digests",
+            Shelf::Fragile => "fragile",
             Shelf::Built => "built",
         })
     }

@@ -4,16 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::settings::Settings;
-
-/// The least severe kind of diagnostic that is shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Level {
-    Error,
-    Warning,
-    #[default]
-    Note,
-}
+use crate::settings::{Level, Settings};
 
 #[derive(Debug)]
 pub struct Diagnostics {

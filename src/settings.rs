@@ -3,7 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::diagnostics::Level;
+/// The least severe kind of diagnostic that is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Level {
+    Error,
+    Warning,
+    #[default]
+    Note,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

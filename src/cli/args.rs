@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::diagnostics::Level;
 use crate::formats::gate::Limit;
 use crate::pattern::Pattern;
 use crate::report::console::Shown;
 use crate::select::Order;
+use crate::settings::Level;
 
 /// The heading of the options that lit does not have.
 pub const OWN_HEADING: &str = "Beyond lit";

@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::options::Options;
 use crate::diagnostics::say;
 use crate::engine::Engine;
-use crate::formats::googletest;
 use crate::outcome::{TestResult, Verdict};
 use crate::report::block::{self, Extent};
 use crate::report::files::Report;
@@ -17,6 +16,7 @@ use crate::run::{Completed, CutShort, StopReason};
 use crate::select::lists::update_xfail_file;
 use crate::select::{self, Plan};
 use crate::suite::Test;
+use crate::suite::googletest;
 
 pub struct Conclusion<'a> {
     pub options: &'a Options,

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::options::parse_params;
-use crate::diagnostics::{Level, say};
+use crate::diagnostics::say;
 use crate::engine::Engine;
 use crate::lint::{Finding, find_tests, lint};
 use crate::report::output::Output;
+use crate::settings::Level;
 use crate::settings::Settings;
 use crate::text::counted;
 

@@ -10,7 +10,6 @@ use clap::{ArgMatches, ValueEnum};
 
 use super::args::{Axis, OutputArgs, RunArgs, SelectionArgs};
 use crate::cache;
-use crate::diagnostics::Level;
 use crate::discovery::Cell;
 use crate::outcome::Verdict;
 use crate::paths::normalize;
@@ -20,6 +19,7 @@ use crate::report::rerun::Rerun;
 use crate::report::summary::SummaryOptions;
 use crate::select::lists::List;
 use crate::select::{Expectations, Filter, Names, Order, Selection, Shard};
+use crate::settings::Level;
 use crate::settings::Settings;
 use crate::suite::ListKind;
 

@@ -1,6 +1,7 @@
 //! Finds the suites and tests that the command line names.
 
 mod configs;
+mod googletest;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};

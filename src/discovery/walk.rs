@@ -8,9 +8,10 @@ use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
 use super::configs::Configs;
+use super::googletest;
 use crate::diagnostics::Diagnostics;
-use crate::formats::googletest::Search;
 use crate::paths::canonical;
+use crate::suite::googletest::Search;
 use crate::suite::{Finder, Listing, STATE_FOLDER, below};
 use crate::text::python_repr;
 
@@ -179,7 +180,7 @@ impl<'a> Walker<'a> {
             Finder::Python => self.ask_format(suite, config, path, true)?,
             Finder::GoogleTest(search) => {
                 let source = below(&self.suites[suite].source_root, path);
-                let programs = search.programs_of(&source);
+                let programs = googletest::programs_of(search, &source);
                 for (name, program) in
                     programs.with_context(|| format!("cannot list '{}'", source.display()))?
                 {
@@ -253,7 +254,7 @@ impl<'a> Walker<'a> {
                 format_args!("Skip adding {program} since it has been added to the test pool");
             return self.diagnostics.warning(message);
         }
-        let shards = search.shards(program, path, self.configs.engine).into_iter();
+        let shards = googletest::shards(search, program, path, self.configs.engine).into_iter();
         self.tests.extend(shards.map(|path| FoundTest {
             suite,
             config,

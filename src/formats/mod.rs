@@ -1,10 +1,9 @@
 //! Test formats: each turns a test into its results.
 
 pub mod gate;
-pub mod googletest;
+mod googletest;
 mod judge;
 mod python;
-pub mod script_run;
 mod sh;
 mod variants;
 

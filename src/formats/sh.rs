@@ -1,11 +1,11 @@
 //! ShTest: a test is a file whose RUN lines make a script.
 
 use super::judge::Judge;
-use super::script_run::ScriptRun;
 use super::{Job, variants};
 use crate::outcome::{Outcome, TestResult, Verdict};
 use crate::script::{Action, Expander, Scanner, Script, ScriptError, Step, TestPaths, mark};
 use crate::shell::Context;
+use crate::shell::script_run::ScriptRun;
 use crate::suite::ShFormat;
 
 pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {

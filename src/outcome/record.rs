@@ -93,6 +93,17 @@ pub enum Ending {
     NotStarted,
 }
 
+impl Ending {
+    /// The number that lit shows: minus the signal's number for a signal.
+    pub fn status(self) -> i64 {
+        match self {
+            Self::Exited(code) => code,
+            Self::Signaled(signal) => -i64::from(signal),
+            Self::NotStarted => 127,
+        }
+    }
+}
+
 impl Default for Ending {
     fn default() -> Self {
         Self::Exited(0)

@@ -16,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use calls::Server;
 pub use host::{Exited, Finished, Found, Host, Loaded};
-pub use wire::{Environment as Variables, OsText};
+pub use wire::OsText;
 pub use workers::cancel_all;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::Server;
 use super::wire::OsText;
-use crate::formats::script_run::ScriptRun;
 use crate::outcome::{Attempt, Captured, CommandRecord, Line, Outcome, Verdict};
 use crate::script::unmark;
+use crate::shell::script_run::ScriptRun;
 use crate::shell::{self, Context};
 use crate::suite::Environment;
 

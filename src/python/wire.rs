@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use bstr::{BString, ByteVec};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::formats::googletest;
-use crate::suite::{self, Features, Finder, ShFormat};
+use crate::suite::{self, Features, ShFormat, googletest};
 
 /// A path or a variable: a string, or a list of bytes where it is not UTF-8.
 #[derive(Clone, Debug)]
@@ -67,6 +66,33 @@ pub struct Listing {
     finder: Finder,
 }
 
+#[derive(Debug, Deserialize)]
+enum Finder {
+    Nothing,
+    Suffixes,
+    Python,
+    GoogleTest {
+        folders: Vec<String>,
+        suffixes: Vec<String>,
+        prefixes: Vec<String>,
+        launcher: Launcher,
+        environment: Environment,
+    },
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Launcher {
+    program: Vec<OsText>,
+    script: Vec<OsText>,
+}
+
+impl From<Launcher> for googletest::Launcher {
+    fn from(launcher: Launcher) -> Self {
+        let words = |texts: Vec<OsText>| texts.into_iter().map(|text| text.0).collect();
+        Self { program: words(launcher.program), script: words(launcher.script) }
+    }
+}
+
 impl From<Listing> for suite::Listing {
     fn from(listing: Listing) -> Self {
         Self {
@@ -76,7 +102,21 @@ impl From<Listing> for suite::Listing {
             suffixes: listing.suffixes,
             excludes: listing.excludes,
             standalone_tests: listing.standalone_tests,
-            finder: listing.finder,
+            finder: match listing.finder {
+                Finder::Nothing => suite::Finder::Nothing,
+                Finder::Suffixes => suite::Finder::Suffixes,
+                Finder::Python => suite::Finder::Python,
+                Finder::GoogleTest { folders, suffixes, prefixes, launcher, environment } => {
+                    let (launcher, environment) = (launcher.into(), environment.into());
+                    suite::Finder::GoogleTest(googletest::Search {
+                        folders,
+                        suffixes,
+                        prefixes,
+                        launcher,
+                        environment,
+                    })
+                }
+            },
         }
     }
 }
@@ -101,7 +141,7 @@ impl From<Substitutions> for Vec<suite::Substitution> {
 pub enum Format {
     Missing,
     Sh { external_shell: bool, preamble: Vec<String> },
-    GoogleTest(googletest::Launcher),
+    GoogleTest(Launcher),
     Python,
 }
 
@@ -135,7 +175,7 @@ impl Config {
                 Format::Sh { external_shell, preamble } => {
                     suite::Format::Sh(ShFormat { external_shell, preamble })
                 }
-                Format::GoogleTest(launcher) => suite::Format::GoogleTest(launcher),
+                Format::GoogleTest(launcher) => suite::Format::GoogleTest(launcher.into()),
                 Format::Python => suite::Format::Python,
             },
             environment: self.environment.into(),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use super::prefixes::{replace_readfiles, status_of};
+use super::prefixes::replace_readfiles;
 use super::state::State;
 use super::{Context, Stop};
 use crate::outcome::{CommandRecord, Ending, Line};
@@ -50,7 +50,7 @@ pub fn run_external(
     });
     match finished {
         Ok(Finished { ending, timed_out, cancelled, stdout, stderr, notes }) => {
-            let exit_code = status_of(ending);
+            let exit_code = ending.status();
             let record = CommandRecord {
                 words,
                 ending,

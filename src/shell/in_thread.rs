@@ -4,7 +4,6 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
 use super::Abort;
-use super::prefixes::status_of;
 use super::stage::{Action, Stage};
 use crate::outcome::Captured;
 use crate::process::{self, Halt, Stderr};
@@ -78,7 +77,7 @@ fn run_tool(
     if real.cancelled || real.timed_out {
         return Err(if real.cancelled { Halt::Cancelled } else { Halt::Deadline }.into());
     }
-    let real_status = status_of(real.ending);
+    let real_status = real.ending.status();
     let disagrees = real_status != produced.status;
     if opinion.always && disagrees {
         stage.context.tools.count_disagreement();

@@ -10,6 +10,7 @@ mod lexer;
 mod pipeline;
 mod prefixes;
 mod redirects;
+pub mod script_run;
 mod stage;
 mod state;
 mod syntax;
@@ -30,7 +31,7 @@ use crate::suite::Environment;
 use crate::tools::Toolbox;
 use crate::tools::python_style::os_error;
 use pipeline::{Pipeline, Ran};
-use prefixes::{Prefixes, status_of};
+use prefixes::Prefixes;
 use stage::{Action, Stage};
 use syntax::Command;
 
@@ -158,7 +159,7 @@ impl<'a> Shell<'a> {
         }
         if let Err(abort) = self.announce(&mut line.line) {
             let (records, flow) = self.conclude(Err(abort), &[]);
-            (line.exit_code, line.commands) = (status_of(Ending::NotStarted), records);
+            (line.exit_code, line.commands) = (Ending::NotStarted.status(), records);
             return flow;
         }
         for (condition, commands) in &parsed.pipelines {
@@ -212,7 +213,7 @@ impl<'a> Shell<'a> {
         let lone = |words, ending| CommandRecord {
             words,
             ending,
-            exit_code: status_of(ending),
+            exit_code: ending.status(),
             ..CommandRecord::default()
         };
         match result {

@@ -7,7 +7,6 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::time::Instant;
 
-use super::prefixes::status_of;
 use super::redirects::Route;
 use super::stage::{Action, Stage};
 use super::{Abort, in_thread};
@@ -307,7 +306,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         if matches!(stage.redirections.routes, [Route::File(_), Route::Out]) {
             std::mem::swap(&mut stdout, &mut stderr);
         }
-        let status = status_of(ending);
+        let status = ending.status();
         let exit_code = stage.negation.apply(if stage.hides_signals && !timed_out {
             status & 0xff
         } else {

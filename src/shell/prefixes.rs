@@ -7,7 +7,6 @@ use std::path::Path;
 use super::lexer::Word;
 use super::state::Variables;
 use super::{Abort, State, builtins};
-use crate::outcome::Ending;
 use crate::tools::python_style::universal_newlines;
 use crate::tools::read_plain_file;
 
@@ -103,15 +102,6 @@ impl Negation {
             Self::Odd => (status == 0).into(),
             Self::Even => (status != 0).into(),
         }
-    }
-}
-
-/// The status as Python reports it: minus the signal's number for a signal.
-pub fn status_of(ending: Ending) -> i64 {
-    match ending {
-        Ending::Exited(status) => status,
-        Ending::Signaled(signal) => -i64::from(signal),
-        Ending::NotStarted => 127,
     }
 }
 

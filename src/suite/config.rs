@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::Variants;
+use super::googletest;
 use crate::features::{Expression, Features};
-use crate::formats::googletest;
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -23,7 +23,7 @@ pub struct Listing {
 }
 
 /// What decides which tests a folder holds.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub enum Finder {
     /// The config has no format: only a file that is named directly is a test.
     #[default]

@@ -2,6 +2,7 @@
 
 mod config;
 mod default_environment;
+pub mod googletest;
 mod variant;
 
 use std::path::{Path, PathBuf};

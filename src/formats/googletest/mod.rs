@@ -1,7 +1,6 @@
 //! GoogleTest: each shard of a program runs as one test, and ends as a result for each of its cases.
 
 mod report;
-mod search;
 
 use std::ffi::OsString;
 use std::fs;
@@ -13,16 +12,9 @@ use super::Job;
 use crate::outcome::{Ending, Outcome, TestResult, Timing, Verdict};
 use crate::process::{self, Stderr};
 use crate::select::{Expected, Reason};
-use crate::suite::{Format, Test, below};
+use crate::suite::googletest::{Launcher, case_prefix};
+use crate::suite::{Test, below};
 use report::{Case, Report};
-pub use search::{Launcher, Search};
-
-/// For a shard, what the paths of its cases start with. lit drops the last two parts of its path.
-pub fn case_prefix(test: &Test) -> Option<&str> {
-    let Format::GoogleTest(_) = test.config.format else { return None };
-    let end = test.path.rmatch_indices('/').nth(1).map_or(0, |(slash, _)| slash + 1);
-    (!test.path.ends_with(search::UNLISTED)).then(|| &test.path[..end])
-}
 
 pub fn run(job: &Job<'_>, launcher: &Launcher) -> Vec<TestResult> {
     let (test, expected) = (&job.planned.test, job.expected(None));
@@ -52,14 +44,6 @@ fn apply(expected: &Expected, verdict: Verdict, outcome: &mut Outcome) -> Verdic
     }
     outcome.notes.extend(expected.xfail.as_ref().and_then(Reason::note));
     verdict.when_failure_expected()
-}
-
-fn exit_code(ending: Ending) -> i64 {
-    match ending {
-        Ending::Exited(code) => code,
-        Ending::Signaled(signal) => -i64::from(signal),
-        Ending::NotStarted => 127,
-    }
 }
 
 struct Shard<'a> {
@@ -127,7 +111,7 @@ impl<'a> Shard<'a> {
             }
         };
         let output = finished.stdout.text();
-        let whole_output = format!("\n{output}\n--\nexit: {}\n--\n", exit_code(finished.ending));
+        let whole_output = format!("\n{output}\n--\nexit: {}\n--\n", finished.ending.status());
         let mut outcome = Outcome {
             source: Some(self.program.clone()),
             notes: finished.notes.clone(),

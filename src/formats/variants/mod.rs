@@ -8,10 +8,10 @@ mod pass;
 
 use super::Job;
 use super::judge::Judge;
-use super::script_run::{ScriptRun, after_retries, parse};
 use crate::outcome::{Outcome, TestResult, Verdict};
 use crate::script::{Script, TestPaths};
 use crate::select::Expected;
+use crate::shell::script_run::{ScriptRun, after_retries, parse};
 use crate::suite::{Phase, Variant};
 use files::Files;
 use lines::VariantLine;

@@ -8,8 +8,8 @@ use super::files::{Files, Snapshot};
 use super::lines::{Device, VariantLine};
 use super::mentions::{Mention, Words};
 use crate::formats::gate::{Claim, TestGate};
-use crate::formats::script_run::ScriptRun;
 use crate::outcome::{Attempt, Line, LineRecord, Verdict};
+use crate::shell::script_run::ScriptRun;
 use crate::shell::{LineRun, Parsed, Shell, State};
 use crate::suite::{Phase, Test, Variant};
 

@@ -13,7 +13,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::diagnostics::Diagnostics;
 use crate::features::{Features, system_features};
 use crate::files::read_text;
-use crate::formats::googletest::case_prefix;
+use crate::suite::googletest::case_prefix;
 use crate::suite::{ListKind, Suite, Test, Variant, below};
 use crate::text::suggestion;
 pub use parse::{Entry, summary_heading};

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::{Context, LineRun, Parsed, Shell, Stop};
 use crate::outcome::{Attempt, Line, Outcome, Verdict};
-use crate::shell::{self, Context, LineRun, Parsed, Shell, Stop};
 
 pub struct ScriptRun<'a> {
     pub context: Context<'a>,
@@ -49,7 +49,7 @@ impl ScriptRun<'_> {
         }
         let (mut attempt, mut budget) = (Attempt::default(), self.budget());
         if self.external_shell {
-            let run = shell::run_external(self.context.clone(), lines, self.temp_base, &mut budget);
+            let run = super::run_external(self.context.clone(), lines, self.temp_base, &mut budget);
             (attempt.exit_code, attempt.notes) = (run.record.exit_code, run.notes);
             attempt.external = Some(run.record);
             return Ok((self.verdict(&mut attempt, run.stop), attempt));
@@ -132,7 +132,7 @@ pub fn after_retries(verdict: Verdict, outcome: &Outcome) -> Verdict {
 
 /// The error is worded as lit words it, with our reason as a note.
 pub fn parse(line: &Line) -> Result<Parsed, Box<Outcome>> {
-    shell::parse(line).map_err(|reason| {
+    super::parse(line).map_err(|reason| {
         let (origin, command) = (&line.origin, line.command.trim_start());
         let text = format!(
             "Exit Code: 1\n\nCommand Output (stdout):\n--\n# shell parser error on {origin}: {command}\n\n--\n"

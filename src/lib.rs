@@ -40,6 +40,8 @@ pub mod settings;
 
 pub mod shell;
 
+pub mod slurm;
+
 pub mod suite;
 
 pub mod text;

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::suite::Survey;
 
 /// The least severe kind of diagnostic that is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -45,6 +48,8 @@ pub struct Settings {
     pub warm_tools: Option<bool>,
     /// How many characters of each command's output a transcript shows.
     pub output_limit: usize,
+    /// Set in a run on a cluster.
+    pub survey: Option<Arc<Survey>>,
 }
 
 impl Settings {

@@ -256,6 +256,9 @@ pub struct OwnArgs {
     /// Add this run's failures to the list in FILE, and remove what now passes
     #[arg(long, value_name = "FILE")]
     pub write_xfail_file: Option<PathBuf>,
+    /// Balance --num-shards by the times in FILE: a .lit_test_times.txt, or results in JSON
+    #[arg(long, value_name = "FILE", requires = "num_shards")]
+    pub shard_times: Option<PathBuf>,
     /// Run the tests once for each value of a parameter, and compare
     #[arg(long, value_name = "NAME=A,B", value_parser = axis)]
     pub matrix: Vec<Axis>,

@@ -8,10 +8,11 @@ mod options;
 mod report;
 mod session;
 mod shims;
+mod slurm;
 mod words;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
@@ -36,6 +37,10 @@ enum Tool {
     Lint(lint::LintArgs),
     /// Write llvm-lit, lit, FileCheck, not, count and split-file into a folder
     Shims(shims::Arguments),
+    /// Run tests on a Slurm cluster
+    Slurm(slurm::SlurmArgs),
+    #[command(hide = true, name = crate::slurm::NODE_COMMAND)]
+    SlurmNode { job: PathBuf },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -48,6 +53,8 @@ impl Tool {
             Self::Report(arguments) => report::run(&arguments, out),
             Self::Lint(arguments) => lint::run(&arguments, out),
             Self::Shims(arguments) => shims::run(&arguments, out).map(|()| 0),
+            Self::Slurm(arguments) => slurm::submit(arguments, out),
+            Self::SlurmNode { job } => slurm::serve(&job),
             Self::Completions { shell } => print_generated(out, |mut command, text| {
                 clap_complete::generate(shell, &mut command, "fastlit", text);
                 Ok(())
@@ -124,12 +131,17 @@ pub fn command(name: &str) -> Command {
 fn dispatch(name: &str, typed: &[OsString], out: &mut Output) -> Result<u8> {
     let command = command(name);
     if typed.first().is_some_and(|first| command.find_subcommand(first).is_some()) {
+        let typed = if typed[0] == "slurm" { slurm::sorted(typed) } else { typed.to_vec() };
         return Tool::from_arg_matches(&command.try_get_matches_from(typed)?)?.run(out);
     }
     let words = words::gather(typed, &command)?;
+    session::run(run_options(name, command, &words)?, None, out)
+}
+
+fn run_options(name: &str, command: Command, words: &[OsString]) -> Result<Options> {
     let matches = command.try_get_matches_from(words).map_err(in_lits_words)?;
     let args = RunArgs::from_arg_matches(&matches)?;
-    session::run(Options::resolve(name.into(), args, &matches)?, out)
+    Options::resolve(name.into(), args, &matches)
 }
 
 /// An option's bad value is reported as lit reports it; clap words all other errors.

@@ -8,13 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 
-use super::args::{Axis, OutputArgs, RunArgs, SelectionArgs};
+use super::args::{Axis, OutputArgs, RunArgs};
 use crate::cache;
 use crate::discovery::Cell;
 use crate::outcome::Verdict;
 use crate::paths::normalize;
 use crate::report::console::{ConsoleOptions, Shown};
 use crate::report::files::{Kind, ReportFile};
+use crate::report::read;
 use crate::report::rerun::Rerun;
 use crate::report::summary::SummaryOptions;
 use crate::select::lists::List;
@@ -57,7 +58,7 @@ impl Options {
             None => DEFAULT_OUTPUT_LIMIT,
         };
         let verbosity = Verbosity::replay(&args.output, matches);
-        let selection = selection(&args.selection, &args.own.filter_out_file)?;
+        let selection = selection(&args)?;
         let execution = &args.execution;
         let settings = Settings {
             program_name,
@@ -94,6 +95,7 @@ impl Options {
                 .then_some(args.own.warm_tools),
             output_limit,
             params,
+            survey: None,
         };
         Ok(Self {
             cells: cells(&settings.params, &args.own.matrix)?,
@@ -192,7 +194,7 @@ impl Verbosity {
     }
 }
 
-fn selection(args: &SelectionArgs, filter_out_files: &[PathBuf]) -> Result<Selection> {
+fn selection(RunArgs { selection: args, own, .. }: &RunArgs) -> Result<Selection> {
     let shard = match (args.run_shard, args.num_shards) {
         (None, None) => None,
         (Some(number), Some(count)) if number <= count => Some(Shard { number, count }),
@@ -201,9 +203,14 @@ fn selection(args: &SelectionArgs, filter_out_files: &[PathBuf]) -> Result<Selec
     };
     Ok(Selection {
         order: if args.shuffle { Order::Random } else { args.order.unwrap_or_default() },
-        filter: Filter::new(args.filter.as_deref(), args.filter_out.as_deref(), filter_out_files)?,
+        filter: Filter::new(
+            args.filter.as_deref(),
+            args.filter_out.as_deref(),
+            &own.filter_out_file,
+        )?,
         only_failed: args.filter_failed,
         shard,
+        shard_times: own.shard_times.as_deref().map(read::times).transpose()?,
         max_tests: args.max_tests,
     })
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use super::conclude::Conclusion;
 use super::inspect;
 use super::options::Options;
-use crate::diagnostics::say;
+use crate::diagnostics::{Diagnostics, say};
 use crate::discovery::{Catalog, discover};
 use crate::engine::Engine;
 use crate::outcome::{TestName, TestResult, Verdict};
@@ -19,10 +20,12 @@ use crate::report::journal::Journal;
 use crate::report::output::Output;
 use crate::report::rerun::Rerun;
 use crate::run::{Completed, Events, Observer, Run};
-use crate::select::{Plan, Planned};
+use crate::select::{Expectations, Plan, Planned};
+use crate::slurm::Cluster;
+use crate::suite::Test;
 
-/// Returns the exit code.
-pub fn run(mut options: Options, out: &mut Output) -> Result<u8> {
+/// Returns the exit code. With a `cluster`, the tests run there.
+pub fn run(mut options: Options, cluster: Option<&Cluster>, out: &mut Output) -> Result<u8> {
     let engine = Arc::new(Engine::new(options.settings.clone()));
     let (args, diagnostics) = (&options.args, &engine.diagnostics);
     if args.selection.incremental {
@@ -31,21 +34,7 @@ pub fn run(mut options: Options, out: &mut Output) -> Result<u8> {
     let inspection = &args.inspection;
     let only_inspects =
         inspection.show_suites || inspection.show_tests || inspection.show_used_features;
-    // Tests get a temporary folder of their own, so that what they leave there is removed.
-    let temp_dir = (!only_inspects && std::env::var_os("LIT_PRESERVES_TMP").is_none())
-        .then(|| tempfile::Builder::new().prefix("lit-tmp-").tempdir())
-        .transpose()
-        .context("cannot create a temporary folder")?;
-    if let Some((cache, folder)) = engine.cache.as_ref().zip(temp_dir.as_ref()) {
-        cache.set_temp_folder(folder.path());
-    }
-
-    let mut catalog = discover(
-        &engine,
-        &args.test_paths,
-        &options.cells,
-        temp_dir.as_ref().map(|dir| dir.path()),
-    )?;
+    let (mut catalog, _temp_dir) = find_tests(&options, &engine, !only_inspects)?;
     let tests = std::mem::take(&mut catalog.tests);
     if diagnostics.errors() > 0 {
         say(format_args!("{} errors, exiting.", diagnostics.errors()));
@@ -66,19 +55,13 @@ pub fn run(mut options: Options, out: &mut Output) -> Result<u8> {
         }
         return Ok(0);
     }
-    // As under lit, relative report paths and PATH entries follow a config that changes folder.
-    if let Some(cwd) = &catalog.cwd {
-        std::env::set_current_dir(cwd)
-            .with_context(|| format!("cannot enter '{}'", cwd.display()))?;
-    }
-
-    options.expectations.prepare_for(&tests, diagnostics)?;
+    prepare(&mut options.expectations, &catalog, &tests, diagnostics)?;
     let plan = options.selection.plan(tests, diagnostics)?;
     if plan.runs.is_empty() {
         return Ok(explain_empty(&plan, args.execution.allow_empty_runs));
     }
     let events = Events::listening_for_signals();
-    let (completed, elapsed) = execute(&options, &engine, &catalog, &plan, &events, out)?;
+    let (completed, elapsed) = execute(&options, &engine, &catalog, &plan, &events, cluster, out)?;
     let code = Conclusion {
         options: &options,
         engine: &engine,
@@ -88,6 +71,43 @@ pub fn run(mut options: Options, out: &mut Output) -> Result<u8> {
     }
     .report(out);
     Ok(events.late_interrupt().map_or(code, |interrupt| interrupt.exit_code()))
+}
+
+pub fn find_tests(
+    options: &Options,
+    engine: &Arc<Engine>,
+    will_run: bool,
+) -> Result<(Catalog, Option<TempDir>)> {
+    // Tests get a temporary folder of their own, so that what they leave there is removed.
+    let temp_dir = (will_run && std::env::var_os("LIT_PRESERVES_TMP").is_none())
+        .then(|| tempfile::Builder::new().prefix("lit-tmp-").tempdir())
+        .transpose()
+        .context("cannot create a temporary folder")?;
+    if let Some((cache, folder)) = engine.cache.as_ref().zip(temp_dir.as_ref()) {
+        cache.set_temp_folder(folder.path());
+    }
+
+    let catalog = discover(
+        engine,
+        &options.args.test_paths,
+        &options.cells,
+        temp_dir.as_ref().map(|dir| dir.path()),
+    )?;
+    Ok((catalog, temp_dir))
+}
+
+pub fn prepare(
+    expectations: &mut Expectations,
+    catalog: &Catalog,
+    tests: &[Test],
+    diagnostics: &Diagnostics,
+) -> Result<()> {
+    // As under lit, relative report paths and PATH entries follow a config that changes folder.
+    if let Some(cwd) = &catalog.cwd {
+        std::env::set_current_dir(cwd)
+            .with_context(|| format!("cannot enter '{}'", cwd.display()))?;
+    }
+    expectations.prepare_for(tests, diagnostics)
 }
 
 fn explain_empty(plan: &Plan, is_allowed: bool) -> u8 {
@@ -119,6 +139,7 @@ fn execute(
     catalog: &Catalog,
     plan: &Plan,
     events: &Events,
+    cluster: Option<&Cluster>,
     out: &mut Output,
 ) -> Result<(Completed, Duration)> {
     let (args, jobs) = (&options.args, process::prepare(options.settings.jobs));
@@ -158,7 +179,10 @@ fn execute(
             is_retry,
             rerun: &options.rerun,
         };
-        let completed = run.execute(tests, jobs, &mut reporters);
+        let completed = match cluster {
+            Some(cluster) => cluster.execute(&run, tests, is_retry, &mut reporters),
+            None => run.execute(tests, jobs, &mut reporters),
+        };
         reporters.console.end();
         completed
     };
@@ -251,5 +275,9 @@ impl Observer for Reporters<'_> {
     fn idle(&mut self, running: &dyn Fn() -> Vec<(TestName, Instant)>) {
         self.journal.iter_mut().for_each(Journal::flush);
         self.console.idle(running);
+    }
+
+    fn interject(&mut self, print: &dyn Fn()) {
+        self.console.interject(print);
     }
 }

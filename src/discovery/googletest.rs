@@ -32,7 +32,8 @@ pub fn programs_of(search: &Search, folder: &Path) -> io::Result<Vec<(String, Pa
 pub fn shards(search: &Search, program: &Path, path: &str, engine: &Engine) -> Vec<String> {
     match count_tests(search, program) {
         Ok(count) if engine.settings.gtest_sharding => {
-            let shards = shard_count(count);
+            let shards =
+                shard_count(count, engine.settings.survey.as_ref().map(|survey| survey.cores));
             (0..shards).map(|index| format!("{path}/{index}/{shards}")).collect()
         }
         Ok(_) => vec![path.to_owned()],
@@ -62,8 +63,9 @@ fn count_tests(search: &Search, program: &Path) -> Result<usize, String> {
 }
 
 /// Shards are halved until there is one for each core. Their number is a part of their names.
-fn shard_count(tests: usize) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+fn shard_count(tests: usize, submitters_cores: Option<usize>) -> usize {
+    let cores = submitters_cores
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let mut counts =
         (0..=LARGEST_SHARD.ilog2()).map(|halvings| tests.div_ceil(LARGEST_SHARD >> halvings));
     counts.find(|&count| count >= cores).unwrap_or(tests)

@@ -10,11 +10,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 pub use record::{Attempt, Captured, CommandRecord, Ending, Line, LineRecord};
 pub use verdict::{CustomVerdict, Verdict};
 
 /// Shown as `SUITE :: path [variant] [cell]`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestName {
     pub suite: Arc<str>,
     /// Relative to the suite's root, with `/` on every system.
@@ -45,7 +47,7 @@ impl fmt::Display for TestName {
 }
 
 /// The result of one test on one variant.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestResult {
     pub name: TestName,
     pub verdict: Verdict,
@@ -55,7 +57,7 @@ pub struct TestResult {
     pub outcome: Option<Box<Outcome>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Timing {
     pub start: SystemTime,
     pub elapsed: Duration,
@@ -63,7 +65,7 @@ pub struct Timing {
 }
 
 /// All that is known about why a test got its verdict.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     /// Output that stands in place of a transcript of `attempts`: why the test did not run, what a
     /// Python format returned, or what a log held.
@@ -75,6 +77,7 @@ pub struct Outcome {
     /// With a time limit, lit remarks on every command that printed nothing.
     pub had_time_limit: bool,
     /// The test's file, where known.
+    #[serde(serialize_with = "lossy_path")]
     pub source: Option<PathBuf>,
     /// The REQUIRES expressions that were false.
     pub missing_features: Vec<String>,
@@ -90,10 +93,23 @@ pub struct Outcome {
     pub fails_only_under_load: bool,
     /// For a failure, a command that runs just this test again as it was run.
     pub rerun: Option<String>,
+    /// Set when the test has only been built, and so has no verdict yet.
+    pub handover: Option<Handover>,
+}
+
+/// What a machine needs to go on with a script that another has begun.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Handover {
+    /// The last one is unfinished.
+    pub attempts: Vec<Attempt>,
+    pub next_line: usize,
+    /// A digest of the test's files as the build left them.
+    pub files: u64,
+    pub time_left: Option<Duration>,
 }
 
 /// What `--repeat` found. The result that holds it is the first failure, or else the last run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Repeat {
     pub runs: usize,
     pub failures: Vec<TestResult>,
@@ -138,9 +154,14 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Metric {
     /// As the console shows it.
     pub shown: String,
     pub value: serde_json::Value,
+}
+
+/// serde refuses a path that is not UTF-8.
+fn lossy_path<S: serde::Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+    path.as_ref().map(|path| path.to_string_lossy()).serialize(out)
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// One run of a script, from its first line to its end or first failure.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempt {
     pub lines: Vec<LineRecord>,
     /// The status of the last line that ran; minus the signal's number for a signal.
@@ -19,7 +21,7 @@ pub struct Attempt {
 }
 
 /// A command line of a script, with its substitutions expanded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     /// Where the line came from, as the transcript words it: `RUN: at line 3`.
     pub origin: String,
@@ -37,7 +39,7 @@ impl Line {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LineRecord {
     pub line: Line,
     /// The variant that the line ran on; none for a line that all variants share.
@@ -47,7 +49,7 @@ pub struct LineRecord {
     pub exit_code: i64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CommandRecord {
     /// The words as written: with `env`, `not` and `!`, and with globs unexpanded.
     pub words: Vec<String>,
@@ -84,7 +86,7 @@ impl CommandRecord {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// On Windows this is the whole unsigned status, such as `0xc0000005`.
     Exited(i64),
@@ -111,11 +113,13 @@ impl Default for Ending {
 }
 
 /// Output of any size in bounded memory: its start, its end, and how much lay between.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Captured {
+    #[serde(with = "as_base64")]
     pub head: Vec<u8>,
     pub omitted: u64,
     /// Empty when nothing was omitted.
+    #[serde(with = "as_base64")]
     pub tail: Vec<u8>,
 }
 
@@ -128,5 +132,19 @@ impl Captured {
 impl<T: Into<Vec<u8>>> From<T> for Captured {
     fn from(whole: T) -> Self {
         Self { head: whole.into(), ..Self::default() }
+    }
+}
+
+/// JSON would spell out each byte as a number.
+mod as_base64 {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(input)?).map_err(de::Error::custom)
     }
 }

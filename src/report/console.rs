@@ -117,6 +117,17 @@ impl<'a> Console<'a> {
         }
     }
 
+    pub fn interject(&mut self, print: &dyn Fn()) {
+        let print = |out: &mut Output| {
+            out.flush();
+            print();
+        };
+        match &mut self.progress {
+            Some(progress) => progress.print(self.out, print),
+            None => print(self.out),
+        }
+    }
+
     pub fn end(mut self) {
         self.progress.iter_mut().for_each(|progress| progress.clear(self.out));
         self.out.flush();

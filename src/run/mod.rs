@@ -45,12 +45,27 @@ pub trait Observer {
     fn finished(&mut self, planned: &Planned, results: &mut [TestResult]);
     /// Nothing more has finished for now. `running` gives the tests under way, with their starts.
     fn idle(&mut self, running: &dyn Fn() -> Vec<(TestName, Instant)>);
+    /// Lets `print` write whole lines without disturbing a progress bar.
+    fn interject(&mut self, print: &dyn Fn()) {
+        print();
+    }
 }
 
 pub struct Completed {
     /// For each planned test, in the plan's order.
     pub results: Vec<Vec<TestResult>>,
     pub cut_short: Option<CutShort>,
+}
+
+impl Completed {
+    pub fn with_the_rest_skipped(mut self, tests: &[Planned]) -> Self {
+        for (results, planned) in
+            self.results.iter_mut().zip(tests).filter(|(results, _)| results.is_empty())
+        {
+            results.extend(planned.names().map(|name| TestResult::bare(name, Verdict::Skipped)));
+        }
+        self
+    }
 }
 
 pub struct CutShort {
@@ -84,6 +99,14 @@ impl Events {
         let signals = sender.clone();
         process::on_interrupt(move |interrupt| _ = signals.send(Event::Interrupted(interrupt)));
         Self { sender, receiver }
+    }
+
+    /// Waits for a signal, while no test runs on this machine.
+    pub fn interrupt_within(&self, time: Duration) -> Option<Interrupt> {
+        match self.receiver.recv_timeout(time) {
+            Ok(Event::Interrupted(interrupt)) => Some(interrupt),
+            _ => None,
+        }
     }
 
     /// A signal that came after the last test had ended.
@@ -124,14 +147,7 @@ impl Run<'_> {
             failures: 0,
         };
         std::thread::scope(|scope| dispatcher.dispatch(scope, seats, observer))?;
-
-        let mut completed = dispatcher.completed;
-        for (results, planned) in
-            completed.results.iter_mut().zip(tests).filter(|(results, _)| results.is_empty())
-        {
-            results.extend(planned.names().map(|name| TestResult::bare(name, Verdict::Skipped)));
-        }
-        Ok(completed)
+        Ok(dispatcher.completed.with_the_rest_skipped(tests))
     }
 
     /// A test takes turns with others that have its `%t`, such as its other `--matrix` cells.

@@ -1,14 +1,18 @@
 //! Decides which tests run, on which variants, and in what order.
 
+pub mod balance;
 mod expectations;
 mod filter;
 pub mod lists;
 pub mod times;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostics::Diagnostics;
-use crate::outcome::TestName;
+use crate::outcome::{Handover, TestName};
 use crate::suite::{Test, Variant};
 pub use expectations::{Expectations, Expected, Names, Reason};
 pub use filter::Filter;
@@ -37,6 +41,8 @@ pub struct Selection {
     pub filter: Filter,
     pub only_failed: bool,
     pub shard: Option<Shard>,
+    /// From `--shard-times`: seconds, by the test's path.
+    pub shard_times: Option<HashMap<String, f64>>,
     pub max_tests: Option<usize>,
 }
 
@@ -48,9 +54,25 @@ pub struct Planned {
     only: Option<Box<[usize]>>,
     /// From `times::previous`.
     pub previous_seconds: f64,
+    pub stage: Stage,
+}
+
+/// How much of a test with variants runs on this machine.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum Stage {
+    #[default]
+    Whole,
+    /// The leading lines that need no device.
+    Build,
+    /// All that follows those.
+    Run(Box<Handover>),
 }
 
 impl Planned {
+    pub fn new(test: Test, previous_seconds: f64) -> Self {
+        Self { test, only: None, previous_seconds, stage: Stage::Whole }
+    }
+
     pub fn variants(&self) -> impl Iterator<Item = Option<&Variant>> {
         let is_chosen = |index: &usize| self.only.as_ref().is_none_or(|only| only.contains(index));
         self.test
@@ -97,11 +119,14 @@ impl Selection {
         let times = times::previous(&tests);
         let mut plan = Plan { runs: Vec::with_capacity(tests.len()), ..Plan::default() };
         for (test, previous_seconds) in tests.into_iter().zip(times) {
-            self.admit(Planned { test, only: None, previous_seconds }, &mut plan)?;
+            self.admit(Planned::new(test, previous_seconds), &mut plan)?;
         }
         plan.admitted = plan.runs.len();
         if let Some(shard) = self.shard.filter(|_| plan.admitted > 0) {
-            plan.keep_shard(shard, diagnostics);
+            match &self.shard_times {
+                Some(times) => plan.keep_balanced_shard(shard, times, diagnostics),
+                None => plan.keep_shard(shard, diagnostics),
+            }
         }
         match self.order {
             Order::Lexical => {}
@@ -139,13 +164,7 @@ impl Plan {
     /// machines, so that tests get lost or run twice.
     fn keep_shard(&mut self, Shard { number, count }: Shard, diagnostics: &Diagnostics) {
         let total = self.runs.len();
-        for (index, planned) in std::mem::take(&mut self.runs).into_iter().enumerate() {
-            if index % count + 1 == number {
-                self.runs.push(planned)
-            } else {
-                self.excluded.push(planned)
-            }
-        }
+        self.keep(|index| index % count + 1 == number);
         let size = self.runs.len();
         let first = (0..size.min(3)).map(|round| (round * count + number).to_string());
         let preview: Vec<String> = first.chain((size > 3).then(|| "...".into())).collect();
@@ -153,5 +172,29 @@ impl Plan {
             "Selecting shard {number}/{count} = size {size}/{total} = tests #({count}*k)+{number} = [{}]",
             preview.join(", ")
         ));
+    }
+
+    fn keep_balanced_shard(
+        &mut self,
+        Shard { number, count }: Shard,
+        times: &HashMap<String, f64>,
+        diagnostics: &Diagnostics,
+    ) {
+        let time_of = |run: &Planned| times.get(&*run.test.path).copied().unwrap_or(0.0);
+        let seconds: Vec<f64> = self.runs.iter().map(time_of).collect();
+        let shards = balance::assign(&seconds, count);
+        self.keep(|index| shards[index] + 1 == number);
+        diagnostics.note(format_args!(
+            "Selecting shard {number}/{count} = size {}/{}, balanced by the times of {} of them",
+            self.runs.len(),
+            seconds.len(),
+            seconds.iter().filter(|seconds| **seconds != 0.0).count()
+        ));
+    }
+
+    fn keep(&mut self, is_kept: impl Fn(usize) -> bool) {
+        for (index, planned) in std::mem::take(&mut self.runs).into_iter().enumerate() {
+            if is_kept(index) { self.runs.push(planned) } else { self.excluded.push(planned) }
+        }
     }
 }

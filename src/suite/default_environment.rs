@@ -15,6 +15,11 @@ const PASSED: &str = "ADB ADB_SERVER_SOCKET ANDROID_SERIAL ASAN_OPTIONS ASAN_SYM
     TMP TMPDIR TSAN_OPTIONS TSAN_SYMBOLIZER_PATH UBSAN_OPTIONS UBSAN_SYMBOLIZER_PATH \
     VCINSTALLDIR VCToolsinstallDir VSINSTALLDIR WindowsSDKLibVersion WindowsSdkDir";
 const PASSED_ON_WINDOWS: &str = "COMSPEC INCLUDE LIB PATHEXT USERPROFILE";
+/// How Slurm tells a job which of a node's devices are its own.
+const PASSED_ON_NODES: &str =
+    "CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ROCR_VISIBLE_DEVICES ZE_AFFINITY_MASK";
+/// Set for the jobs of `fastlit slurm`.
+pub const ON_NODE_VARIABLE: &str = "FASTLIT_ON_NODE";
 
 /// Takes lit's choice of variables from `own`, the runner's, and puts `path` ahead of `PATH`.
 pub fn default_environment(path: &[PathBuf], own: &Environment) -> Environment {
@@ -35,6 +40,9 @@ pub fn default_environment(path: &[PathBuf], own: &Environment) -> Environment {
         ("LLVM_DISABLE_CRASH_REPORT".into(), "1".into()),
     ]);
     let mut names: Vec<_> = PASSED.split(' ').collect();
+    if value_of(ON_NODE_VARIABLE).is_some() {
+        names.extend(PASSED_ON_NODES.split(' '));
+    }
     if cfg!(windows) {
         names.extend(PASSED_ON_WINDOWS.split(' '));
         environment.insert("PYTHONBUFFERED".into(), "1".into());

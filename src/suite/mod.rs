@@ -3,6 +3,7 @@
 mod config;
 mod default_environment;
 pub mod googletest;
+mod survey;
 mod variant;
 
 use std::path::{Path, PathBuf};
@@ -11,8 +12,9 @@ use std::sync::Arc;
 pub use config::{
     Config, Environment, Extras, Finder, Format, ListKind, Listing, ShFormat, Substitution,
 };
-pub use default_environment::default_environment;
-pub use variant::{Phase, RUN_KEY, Slots, Variant, Variants};
+pub use default_environment::{ON_NODE_VARIABLE, default_environment};
+pub use survey::{Probed, Role, Survey};
+pub use variant::{Phase, RUN_KEY, Resources, Slots, Variant, Variants};
 
 pub use crate::features::Features;
 

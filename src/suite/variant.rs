@@ -37,7 +37,11 @@ pub struct Variant {
     /// Text that only a command started through `%{run}` holds; empty if there is none.
     pub run_signature: String,
     pub slots: Option<Slots>,
+    pub resources: Resources,
 }
+
+/// The `sbatch` options, without their dashes, that lead to a node with a variant's device.
+pub type Resources = BTreeMap<String, String>;
 
 #[derive(Clone, Debug)]
 pub struct Slots {

@@ -17,6 +17,7 @@ use super::substitutions::redefined;
 use crate::features::Expression;
 use crate::paths::{canonical, normalize};
 use crate::suite::{Format, ListKind, Phase, ShFormat};
+use crate::text::suggestion;
 
 pub struct Applier<'a> {
     pub target: &'a mut Evaluated,
@@ -189,6 +190,7 @@ impl Applier<'_> {
                 substitutions: self.map(&variant.substitutions)?,
                 slots: slots.map(|slots| slots.to_string()),
                 slot_group: variant.slot_group.clone(),
+                slurm: variant.slurm.as_ref().map(|slurm| self.resources(slurm)).transpose()?,
             };
             declared.declare(name, variant);
         }
@@ -244,6 +246,25 @@ impl Applier<'_> {
             .ok()
             .with_context(|| format!("{}: `{key}` must be {kind}, not '{text}'", place()));
         number.map(Some)
+    }
+
+    fn resources(&self, written: &Map<String>) -> Result<Map<String>> {
+        const KEYS: [&str; 9] = [
+            "gres",
+            "constraint",
+            "partition",
+            "gpus",
+            "cpus-per-task",
+            "mem",
+            "time",
+            "qos",
+            "account",
+        ];
+        if let Some(key) = written.0.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            let place = self.source.place_of(&format!("{key}:"));
+            bail!("{place}: unknown resource '{key}'; {}", suggestion(key, KEYS));
+        }
+        self.map(written)
     }
 
     fn probe(&self, probe: &Probe) -> Result<Probe> {

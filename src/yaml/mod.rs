@@ -10,6 +10,7 @@ mod variants;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
@@ -18,7 +19,7 @@ use crate::features::Features;
 use crate::paths::canonical;
 use crate::settings::Settings;
 use crate::suite::{
-    Config, Finder, Format, Listing, Phase, RUN_KEY, ShFormat, default_environment,
+    Config, Finder, Format, Listing, Phase, RUN_KEY, ShFormat, Survey, default_environment,
 };
 use layer::Applier;
 use probe::Prober;
@@ -44,6 +45,8 @@ pub struct Evaluated {
     /// What the chosen variants add to the suite's features.
     variant_suite_features: Features,
     forced_timeout: Option<u64>,
+    /// On a cluster: the survey, and what tells this `--matrix` cell from the others in it.
+    survey: Option<(Arc<Survey>, String)>,
 }
 
 pub fn load_suite(
@@ -88,6 +91,7 @@ pub fn load_suite(
         variants_changed: false,
         variant_suite_features: Features::new(),
         forced_timeout: settings.timeout,
+        survey: settings.survey.clone().map(|survey| (survey, format!("{params:?}"))),
     };
     evaluated.apply(file, &sources, false)?;
     Ok(evaluated)
@@ -145,7 +149,10 @@ impl Evaluated {
         if std::mem::take(&mut self.variants_changed) {
             let folder = file.parent().unwrap_or(file);
             let prober = Prober { environment: &self.config.environment, folder };
-            let resolved = self.declarations.resolve(prober, self.substitutions.get(RUN_KEY));
+            let survey = (self.survey.as_ref())
+                .map(|(survey, cell)| (&**survey, format!("{} {cell}", file.display())));
+            let resolved =
+                self.declarations.resolve(prober, survey.as_ref(), self.substitutions.get(RUN_KEY));
             (self.config.extras.variants.selected, self.variant_suite_features) =
                 resolved.with_context(|| file.display().to_string())?;
         }

@@ -80,6 +80,7 @@ pub struct Variant {
     pub substitutions: Map<String>,
     pub slots: Option<String>,
     pub slot_group: Option<String>,
+    pub slurm: Option<Map<String>>,
 }
 
 #[derive(Clone, Debug, serde::Deserialize)]

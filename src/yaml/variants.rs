@@ -9,7 +9,7 @@ use super::probe::{Prober, captures};
 use super::schema::{self, FindVariants, Probe};
 use super::substitutions::redefined;
 use crate::features::{Expression, Features};
-use crate::suite::{RUN_KEY, Slots, Variant};
+use crate::suite::{RUN_KEY, Resources, Slots, Survey, Variant};
 use crate::text::{shell_quote, suggestion};
 
 /// What the layers have said about variants, with `${...}` filled in.
@@ -34,20 +34,24 @@ impl Declarations {
         variant.substitutions.0.extend(new.substitutions.0);
         variant.slots = new.slots.or(variant.slots.take());
         variant.slot_group = new.slot_group.or(variant.slot_group.take());
+        if let Some(slurm) = new.slurm {
+            variant.slurm.get_or_insert_default().0.extend(slurm.0);
+        }
     }
 
     /// The chosen variants, and the features that choosing them gives the whole suite. `run_value`
-    /// is the suite's own value for `%{run}`, if it has one.
+    /// is the suite's own value for `%{run}`, if it has one. `survey` comes with this config's name in it.
     pub fn resolve(
         &self,
         prober: Prober<'_>,
+        survey: Option<&(&Survey, String)>,
         run_value: Option<&String>,
     ) -> Result<(Vec<Variant>, Features)> {
-        let names = self.chosen_names(prober)?;
+        let names = self.chosen_names(prober, survey.is_some())?;
         let variants = std::thread::scope(|scope| {
             let probing: Vec<_> = names
                 .iter()
-                .map(|name| scope.spawn(move || self.variant(name, prober, run_value)))
+                .map(|name| scope.spawn(move || self.variant(name, prober, survey, run_value)))
                 .collect();
             let probed = probing.into_iter().map(|thread| thread.join().expect("probing panicked"));
             probed.collect::<Result<Vec<_>>>()
@@ -56,14 +60,20 @@ impl Declarations {
         Ok((variants, chosen.flat_map(|variant| variant.suite_features.0.clone()).collect()))
     }
 
-    fn chosen_names(&self, prober: Prober<'_>) -> Result<IndexSet<String>> {
+    fn chosen_names(&self, prober: Prober<'_>, on_cluster: bool) -> Result<IndexSet<String>> {
         let declared = || self.variants.keys().map(String::as_str);
         let selection = self.selection.as_deref().unwrap_or("all");
+        let placed =
+            || declared().filter(|name| on_cluster && self.variants[*name].slurm.is_some());
         let mut names = IndexSet::new();
         for name in selection.split([';', ',']).map(str::trim).filter(|name| !name.is_empty()) {
             match (name, &self.finder) {
                 _ if self.variants.contains_key(name) => _ = names.insert(name.to_owned()),
                 ("all", None) => names.extend(declared().map(str::to_owned)),
+                // No one machine of a cluster can list all of its devices.
+                ("all", Some(_)) if placed().next().is_some() => {
+                    names.extend(placed().map(str::to_owned))
+                }
                 ("all", Some(finder)) => {
                     let output = prober.output(&finder.command)?;
                     let found = captures(&finder.regex, &output)?;
@@ -86,6 +96,7 @@ impl Declarations {
         &self,
         name: &str,
         prober: Prober<'_>,
+        survey: Option<&(&Survey, String)>,
         run_value: Option<&String>,
     ) -> Result<Variant> {
         let declared = &self.variants[name];
@@ -95,10 +106,21 @@ impl Declarations {
 
         let mut environment = prober.environment.clone();
         environment.extend(declared.env.0.iter().map(|(key, value)| (key.into(), value.into())));
-        for probe in &self.probes {
-            let found = Prober { environment: &environment, ..prober }.features(probe);
-            features.extend(found.with_context(|| format!("variant '{name}' is not available"))?);
-        }
+        let prober = Prober { environment: &environment, ..prober };
+        let probe = || {
+            let each = self.probes.iter().map(|probe| prober.features(probe));
+            Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        };
+        // A value that comes out empty, such as an unset parameter, asks for nothing.
+        let resources = declared.slurm.iter().flat_map(|slurm| slurm.0.clone());
+        let resources: Resources = resources.filter(|(_, value)| !value.is_empty()).collect();
+        let found = match survey.filter(|_| !self.probes.is_empty()) {
+            Some((survey, config)) => {
+                survey.features(format!("{config} {name}"), &resources, probe)
+            }
+            None => probe(),
+        };
+        features.extend(found.with_context(|| format!("variant '{name}' is not available"))?);
         for (feature, condition) in &self.derived {
             features.extend(condition.holds(&features).then(|| feature.clone()));
         }
@@ -134,6 +156,7 @@ impl Declarations {
             substitutions,
             run_signature,
             slots,
+            resources,
         })
     }
 }

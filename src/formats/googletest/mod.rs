@@ -5,7 +5,6 @@ mod report;
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use super::Job;
@@ -63,7 +62,6 @@ impl<'a> Shard<'a> {
         case_prefix: &'a str,
         expected: &'a Expected,
     ) -> Self {
-        static STARTED: AtomicUsize = AtomicUsize::new(0);
         let (test, settings) = (&job.planned.test, &job.engine.settings);
         let position =
             test.path[case_prefix.len()..].split_once('/').filter(|_| settings.gtest_sharding);
@@ -73,9 +71,9 @@ impl<'a> Shard<'a> {
         );
 
         // Beside the program is the one place that any `run_under` is sure to share with us.
-        let number = STARTED.fetch_add(1, Ordering::Relaxed);
+        // Other machines may share it too, so the process id alone is not unique.
         let mut report_file = program.clone().into_os_string();
-        report_file.push(format!("-{}-{number}.json", std::process::id()));
+        report_file.push(format!("-{}-{}.json", std::process::id(), fastrand::u64(..)));
         let mut variables = vec![
             ("GTEST_OUTPUT", format!("json:{}", report_file.display())),
             ("GTEST_SHUFFLE", u8::from(settings.order == "random").to_string()),

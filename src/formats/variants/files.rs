@@ -18,7 +18,7 @@ use super::mentions::{Mention, Role, starts_with_text};
 const HASHED_SIZE: u64 = 64 << 10;
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Stamp {
     Folder,
     Link(PathBuf),

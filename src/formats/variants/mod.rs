@@ -5,6 +5,7 @@ mod files;
 mod lines;
 mod mentions;
 mod pass;
+mod stages;
 
 use super::Job;
 use super::judge::Judge;
@@ -118,6 +119,7 @@ impl<'a> Group<'a> {
         let mut results = self.job.repeated(|| {
             let endings = self.members.iter().zip(self.run_with_retries(&mut runner));
             let judged = endings.map(|(member, ending)| match ending.0 {
+                _ if ending.1.handover.is_some() => self.result(member, ending),
                 Verdict::Pass if may_fail_later => self.result(member, ending),
                 _ => self.result(member, member.judge.conclude(ending)),
             });
@@ -135,9 +137,11 @@ impl<'a> Group<'a> {
     }
 
     fn run_with_retries(&self, runner: &mut Runner<'_>) -> Vec<(Verdict, Outcome)> {
-        let mut endings =
-            vec![(Verdict::Fail, self.script_run.empty_outcome()); self.members.len()];
-        for _ in 0..=self.script_run.retries {
+        let attempts = runner.failed_builds().to_vec();
+        let first_attempt = attempts.len();
+        let outcome = Outcome { attempts, ..self.script_run.empty_outcome() };
+        let mut endings = vec![(Verdict::Fail, outcome); self.members.len()];
+        for _ in first_attempt..=self.script_run.retries.max(first_attempt) {
             let failed: Vec<usize> =
                 (0..endings.len()).filter(|&index| endings[index].0 == Verdict::Fail).collect();
             if failed.is_empty() {
@@ -145,6 +149,7 @@ impl<'a> Group<'a> {
             }
             for progress in runner.pass(&failed) {
                 let (verdict, outcome) = &mut endings[progress.variant];
+                outcome.handover = runner.handover(&progress, &outcome.attempts);
                 outcome.attempts.push(progress.attempt);
                 *verdict = after_retries(progress.verdict, outcome);
             }
@@ -168,6 +173,7 @@ impl<'a> Group<'a> {
             parsed,
             files: Files::new(&self.paths.temp_base, may_run_again || self.members.len() > 1),
             built: may_run_again.then(Default::default),
+            stage: &self.job.planned.stage,
         })
     }
 

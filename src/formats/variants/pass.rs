@@ -9,9 +9,12 @@ use super::lines::{Device, VariantLine};
 use super::mentions::{Mention, Words};
 use crate::formats::gate::{Claim, TestGate};
 use crate::outcome::{Attempt, Line, LineRecord, Verdict};
+use crate::select::Stage;
 use crate::shell::script_run::ScriptRun;
 use crate::shell::{LineRun, Parsed, Shell, State};
 use crate::suite::{Phase, Test, Variant};
+
+pub const STATE_COMMANDS: [&str; 6] = ["cd", "pushd", "popd", "export", "umask", "ulimit"];
 
 /// A test's script for the variants that it is built for. It outlives a pass, so that a retry or a
 /// repeat can skip the build.
@@ -27,6 +30,7 @@ pub struct Runner<'a> {
     pub files: Files,
     /// Shared build lines that have passed, by index; kept only if there may be another pass.
     pub built: Option<HashMap<usize, Built>>,
+    pub stage: &'a Stage,
 }
 
 pub struct Built {
@@ -41,7 +45,7 @@ pub struct Progress {
     pub variant: usize,
     pub verdict: Verdict,
     pub attempt: Attempt,
-    budget: Option<Duration>,
+    pub budget: Option<Duration>,
     /// Its folder and environment, which its own lines may have changed.
     state: State,
 }
@@ -64,7 +68,7 @@ impl Runner<'_> {
         };
         let mut all: Vec<Progress> = variants.iter().map(start).collect();
 
-        for index in 0..self.lines.len() {
+        for index in self.resume(&mut all)..self.end_of_stage() {
             let mut live: Vec<&mut Progress> =
                 all.iter_mut().filter(|progress| progress.is_live()).collect();
             let Some(first) = live.first() else { break };
@@ -105,7 +109,7 @@ impl Runner<'_> {
             .any(|mention| self.files.is_variants_own(mention))
     }
 
-    fn look_ahead(&mut self, index: usize, progress: &Progress) {
+    pub fn look_ahead(&mut self, index: usize, progress: &Progress) {
         let mentions = self.mentions(index..self.lines.len(), progress);
         self.files.look_ahead(&mentions);
     }
@@ -205,9 +209,6 @@ fn slot_of(variant: &Variant) -> Option<Claim> {
 /// Run lines depend on such a line, so run-only mode keeps it.
 fn only_sets_state(line: &Line) -> bool {
     line.command.split("&&").all(|part| {
-        matches!(
-            part.split_whitespace().next(),
-            Some("cd" | "pushd" | "popd" | "export" | "umask" | "ulimit")
-        )
+        part.split_whitespace().next().is_some_and(|name| STATE_COMMANDS.contains(&name))
     })
 }

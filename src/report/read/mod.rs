@@ -5,6 +5,7 @@ mod junit;
 mod log;
 pub mod transcript;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -61,6 +62,27 @@ pub fn read(path: &Path) -> Result<Run> {
     };
     let run = run.with_context(|| format!("cannot read the results in '{}'", file.display()))?;
     Ok(Run { file, ..run })
+}
+
+/// The seconds that each test took, by its path, from results in JSON or a `.lit_test_times.txt`.
+pub fn times(file: &Path) -> Result<HashMap<String, f64>> {
+    let text = read_text(file)?;
+    if text.trim_start().starts_with('{') {
+        let mut times = HashMap::new();
+        for result in read(file)?.results {
+            let longest: &mut f64 = times.entry(result.name.path.to_string()).or_default();
+            *longest = longest.max(result.seconds().unwrap_or(0.0));
+        }
+        return Ok(times);
+    }
+    let times: HashMap<_, _> =
+        crate::select::times::parse(&text).map(|(path, time)| (path.into(), time)).collect();
+    ensure!(
+        !times.is_empty() || text.trim().is_empty(),
+        "'{}' holds no times; expected results in JSON, or lines such as '1.5 folder/test.cpp'",
+        file.display()
+    );
+    Ok(times)
 }
 
 /// The exec root is often a little below the folder that was given to the run, as `build/test` is.

@@ -126,7 +126,11 @@ impl Arguments {
         let (path, is_descriptor) = self.path(name)?;
         // Opening the descriptor was reported, and covers all that `stat` can tell.
         let is_news = !(is_descriptor && access == Probe);
-        Ok(is_news.then(|| Call::Use { path, follows_link: follows_link || is_descriptor, access }))
+        Ok(is_news.then_some(Call::Use {
+            path,
+            follows_link: follows_link || is_descriptor,
+            access,
+        }))
     }
 
     fn decode_without_path(&self, number: c_long) -> Option<Call> {

@@ -184,3 +184,21 @@ fn retry_alone_and_max_failures_span_the_shards() {
         .assert_verdicts(&[("a.test", "FLAKYPASS"), ("b.test", "FAIL")]);
     submit(&suite, &["--", "--max-failures=1", "."]).assert_says("maximum number of test failures");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn googletest_shards_are_the_submitters_on_a_node_with_fewer_cores() {
+    let program = r#"[ "$1" = --gtest_list_tests ] && printf 'G.\n  A\n  B\n' && exit
+for case in $(seq $GTEST_SHARD_INDEX $GTEST_TOTAL_SHARDS 1); do
+    cases="${cases:+$cases,}{\"name\": \"C$case\", \"time\": \"0s\", \"result\": \"COMPLETED\"}"
+done
+echo "{\"testsuites\": [{\"name\": \"G\", \"testsuite\": [$cases]}]}" > "${GTEST_OUTPUT#json:}""#;
+    let suite =
+        with_slurm(Scratch::python("config.test_format = lit.formats.GoogleTest('.', 'Tests')"))
+            .script("unit/MyTests", program);
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let core = (0..).find(|&core| allowed.is_set(core)).unwrap();
+    Ran::of(command(&suite, &["--", "."]).env("LAUNCH", format!("taskset -c {core}")))
+        .assert_code(0)
+        .assert_says("Passed: 2 (100.00%)");
+}

@@ -252,7 +252,7 @@ mod supported {
         let suite = probed(&[], &["mkdir -p %t.dir && cd %t.dir && rm -r %t.dir", "%S/tool"]);
         let ran = warm(&suite);
         ran.assert_says("the fork could not enter its folder or group: tool (2)");
-        assert_eq!(ran.stdout.matches("Could not create process").count(), 4, "{ran}");
+        assert_eq!(ran.stdout.matches("# | Could not create process").count(), 4, "{ran}");
     }
 
     #[test]

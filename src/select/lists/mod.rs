@@ -70,7 +70,7 @@ impl List {
         Self::parse(file, &read_text(file)?, kind)
     }
 
-    fn parse(file: &Path, text: &str, kind: ListKind) -> Result<Self> {
+    pub fn parse(file: &Path, text: &str, kind: ListKind) -> Result<Self> {
         let parsed = parse::parse(text, kind).map_err(|(line, error)| {
             anyhow!(
                 "{}:{}: the condition after 'if' is malformed: {error}",

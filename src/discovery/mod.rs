@@ -99,6 +99,9 @@ impl Catalog {
             self.hosts.insert(cell.label.clone(), host);
             self.parallelism_groups.append(&mut python.parallelism_groups);
             self.cwd = Some(python.cwd);
+            if let Some(path) = python.environment.remove(std::ffi::OsStr::new("PATH")) {
+                let _ = configs.engine.tools.path_after_configs.set(path);
+            }
         }
 
         let mut names: Vec<Arc<str>> = Vec::new();

@@ -10,6 +10,7 @@ use anyhow::bail;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use wait_timeout::ChildExt;
 
 use super::calls::{Reply, Server};
 use super::channel::Channel;
@@ -19,6 +20,9 @@ use super::{launch, lock};
 use crate::engine::Engine;
 use crate::process;
 use crate::suite::{Config, Environment, Listing, PythonIds};
+
+/// For the exit handlers of configs, so that one which hangs cannot hold up a finished run.
+const EXIT_TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// There is one for each `--matrix` cell. Keep it until the run has ended: configs may own files
 /// and exit handlers.
@@ -223,8 +227,9 @@ impl Drop for Host {
     fn drop(&mut self) {
         let mut process = lock(&self.process);
         process.channel = None;
-        if self.has_exit_handlers {
-            let _ = process.child.wait();
+        if self.has_exit_handlers && matches!(process.child.wait_timeout(EXIT_TIME_LIMIT), Ok(None))
+        {
+            let _ = process.child.kill();
         }
     }
 }

@@ -83,7 +83,7 @@ fn script_and_command(
 ) -> (PathBuf, String, Vec<OsString>) {
     let mut script = temp_base.as_os_str().to_owned();
     script.push(".script");
-    let bash = find_bash(context.settings);
+    let bash = find_bash(context);
     if cfg!(windows) && bash.is_none() {
         script.push(".bat");
         return (
@@ -120,10 +120,11 @@ fn run(context: &Context, args: &[OsString], deadline: Option<Instant>) -> io::R
     launch.run(Vec::new(), Stderr::Apart, context.kept().max(KEPT), deadline)
 }
 
-fn find_bash(settings: &Settings) -> Option<&'static Path> {
+fn find_bash(context: &Context) -> Option<&'static Path> {
     static BASH: OnceLock<Option<PathBuf>> = OnceLock::new();
     let search = || {
-        let paths = [env::join_paths(&settings.path).ok(), env::var_os("PATH")];
+        let own_path = context.tools.path_after_configs.get().cloned().or(env::var_os("PATH"));
+        let paths = [env::join_paths(&context.settings.path).ok(), own_path];
         let bash = paths
             .iter()
             .find_map(|path| process::find_program("bash".as_ref(), path.as_deref()))?;

@@ -37,6 +37,8 @@ enum Maker {
 
 /// Remembers, for a whole run, what each program with a tool's name is.
 pub struct Toolbox {
+    /// The runner's own `PATH` as Python configs left it, which is where lit looks for bash.
+    pub path_after_configs: OnceLock<std::ffi::OsString>,
     external: bool,
     verify: bool,
     named_by_params: Vec<Tool>,
@@ -54,6 +56,7 @@ impl Toolbox {
                 .values()
                 .filter_map(|value| Tool::named_by(value.as_ref()))
                 .collect(),
+            path_after_configs: OnceLock::new(),
             makers: Mutex::default(),
             disagreements: AtomicUsize::new(0),
         }

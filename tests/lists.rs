@@ -185,3 +185,47 @@ fn the_example_list_is_well_formed() {
         .file("Basic/buffer.cpp", FAILS);
     suite.run(&[".", "--xfail-file", example]).assert_verdicts(&[("Basic/buffer.cpp", "XFAIL")]);
 }
+
+#[test]
+fn names_count_behind_any_logs_prefix() {
+    for lead in
+        ["12: ", "#12 3.45   ", "Jan  2 10:00:00 ", "[00:01:02][Step 1/2] ", "12: FAIL: ", "| "]
+    {
+        assert_lists(format!("{lead}s :: three.test\n"), &["three.test"]);
+    }
+    assert_lists(
+        "| s :: three.test | crash |\nA/one.test (flaky)\n7: PASS: s :: A/B/two.test (1 of 2)\n",
+        &["A/one.test", "three.test"],
+    );
+}
+
+#[test]
+fn prose_and_decorated_headings_list_nothing() {
+    assert_lists(
+        "These throw sycl::exception if the device is busy.\nCrash in sycl::queue::submit\n */\n",
+        &[],
+    );
+    for heading in [
+        "Unsupported Tests (1):\n```",
+        "> Passed Tests (1):",
+        "### **Unexpectedly Passed Tests (1):**",
+    ] {
+        assert_lists(format!("{heading}\n  s :: three.test\n"), &[]);
+    }
+}
+
+#[test]
+fn a_written_list_can_be_read_whatever_the_suite_or_cell_is_called() {
+    let suite = Scratch::new()
+        .file("lit.yaml", "name: 'omp :: x86'\nsuffixes: .test\nparams: {p: {}}\n")
+        .file("t.test", FAILS);
+    suite.run(&[".", "--matrix=p=1", "--write-xfail-file=list"]);
+    assert_eq!(suite.read("list"), "omp :: x86 :: t.test [p=1]\n");
+    suite.run(&[".", "-Dp=1", "--xfail-file=list"]).assert_code(0);
+    suite.run(&[".", "-Dp=2", "--xfail-file=list"]).assert_code(1);
+    suite.write("list", b"# caf\xe9\n");
+    suite
+        .run(&[".", "--write-xfail-file=list"])
+        .assert_code(2)
+        .assert_says("neither UTF-8 nor UTF-16");
+}

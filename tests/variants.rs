@@ -273,3 +273,82 @@ fn waiting_for_a_slot_does_not_count_toward_the_timeout() {
         .for_each(|n| suite.write(&format!("{n}.test"), "RUN: %{run} sh %S/exclusive.sh %S 0.5\n"));
     suite.run(&[".", "-v", "-j8", "--timeout=3"]).assert_code(0);
 }
+
+#[test]
+fn a_file_that_was_there_before_is_every_variants_start() {
+    let suite = suite("RUN: %{run} sh -c 'echo $V >> $0' data\nRUN: count 2 < data\n")
+        .file("data", "old\n");
+    let old = std::time::SystemTime::UNIX_EPOCH;
+    std::fs::File::open(suite.path("data")).unwrap().set_modified(old).unwrap();
+    assert_both(&suite, &[], "PASS", "PASS");
+    assert_eq!(suite.read("data"), "old\na\n");
+}
+
+#[test]
+fn a_check_sees_a_variants_output_however_it_reaches_it() {
+    let scripts = [
+        "RUN: rm -rf %t && mkdir %t && cd %t\nRUN: %{run} sh -c 'touch $V'\nRUN: ls | FileCheck %s",
+        "RUN: export F=%t.f\nRUN: %{run} sh -c 'echo $V > $F'\nRUN: sh -c 'cat $F' | FileCheck %s",
+        "RUN: %{run} printenv V > %t.f\nRUN: printf %{readfile:%t.f} | FileCheck %s",
+        "RUN: %{run} printenv V > %t.f\nRUN: find %T -maxdepth 1 -name '*.f' | xargs cat | FileCheck %s",
+        "RUN: mkdir -p %T/d\nRUN: %{run} sh -c 'echo $V > $0/k' %T/d\nRUN: cat %T/d/* | FileCheck %s",
+        "RUN: mkdir -p d\nRUN: %{run} sh -c 'echo $V > $0/k' d\nRUN: grep -rh . d | FileCheck %s",
+        "RUN: %{run} printenv V | tee %S/f\nRUN: FileCheck %s < %S/f",
+        "RUN: %{run} true > %t.f\nRUN: cat %t.f && echo %if for-a %{a%} %else %{b%} | FileCheck %s",
+        "RUN: %{run} true > %t.f\nRUN: cat %t.f && echo %{target} | cut -c2- | FileCheck %s",
+    ];
+    for script in scripts {
+        let suite = suite(&format!("{script}\nCHECK: {{{{^b$}}}}\n"));
+        assert_both(&suite, &[], "FAIL", "PASS");
+        assert_both(&suite, &["--max-retries-per-test=1"], "FAIL", "PASS");
+    }
+}
+
+#[test]
+fn a_leftover_of_unknown_origin_passes_no_variant() {
+    let suite =
+        suite("RUN: %{run} true %t.txt\nRUN: grep ok %t.txt\n").file("Output/t.test.tmp.txt", "ok");
+    assert_both(&suite, &[], "FAIL", "FAIL");
+}
+
+#[test]
+fn a_check_belongs_to_the_run_phase_even_if_its_file_is_never_written() {
+    for (script, verdict) in [
+        (
+            "RUN: touch %t.exe\nRUN: %{run} true %t.exe\nRUN: FileCheck %s --input-file %t.log\n",
+            "FAIL",
+        ),
+        ("RUN: rm -f %t.txt\nRUN: %{run} printenv V > %t.txt\nRUN: count 1 < %t.txt\n", "PASS"),
+        ("RUN: echo %if fa %{a%} %else %{b%} > %t\nRUN: %{run} sh -c 'grep $V $0' %t\n", "PASS"),
+    ] {
+        let suite = suite(script);
+        assert_both(&suite, &["-Dmode=build-only"], "PASS", "PASS");
+        assert_both(&suite, &["-Dmode=run-only"], verdict, verdict);
+    }
+    suite("RUN: true\n").run(&[".", "-Dmode=run-only", "--matrix=on=a,b"]).assert_code(2);
+}
+
+#[test]
+fn a_retry_starts_from_what_the_first_attempt_found() {
+    let cleared = "ALLOW_RETRIES: 1\nRUN: rm -f %t.lib\nRUN: %{run} sh -c 'test $V = b || test -e $0' %t.lib\nRUN: touch %t.lib\n";
+    assert_both(&suite(cleared), &[], "FAIL", "PASS");
+    let stripped = suite(
+        "ALLOW_RETRIES: 1\nRUN: %log build && echo > %t\nRUN: echo x > %t\nRUN: %{run} false\n",
+    );
+    assert_both(&stripped, &[], "FAIL", "FAIL");
+    assert_eq!(log(&stripped), "build");
+}
+
+#[test]
+fn repeat_runs_all_of_a_test_that_has_no_run_line() {
+    let suite = suite("RUN: %log x\n");
+    assert_both(&suite, &["--repeat=3"], "PASS", "PASS");
+    assert_eq!(log(&suite), "x x x");
+}
+
+#[test]
+fn a_list_keeps_its_entry_when_only_some_variants_ran() {
+    let suite = suite("RUN: %{run} sh -c 'test $V = a'\n").file("list", "t.test # why\n");
+    suite.run(&[".", "-Don=a", "--write-xfail-file=list"]).assert_code(0);
+    assert_eq!(suite.read("list"), "t.test # why\n");
+}

@@ -166,3 +166,17 @@ fn probes_and_tools_become_features() {
     let suite = suite.file("t.test", "REQUIRES: tools, good, !bad, v12\nRUN: echo\n");
     suite.run(&["."]).assert_verdicts(&[("t.test", "PASS")]);
 }
+
+#[test]
+fn natural_spellings_mean_what_they_seem_to() {
+    let config = "params: {p: {default: false}}\nfeatures: a, b\nwhen: [{if: p, features: c}]\n";
+    assert_eq!(expansion(Scratch::yaml(config), "%if a && b && !c %{yes%}", &[]), "yes");
+    let tools = Scratch::yaml("substitutions: {cc: /bin/cc -O, lint: lint -q, '%b': cc x}\n");
+    assert_eq!(expansion(tools, "%b lint a.cc gcc", &[]), "/bin/cc -O x lint -q a.cc gcc");
+    assert_refused(
+        "when:\n  - if: ! linux\n",
+        &[],
+        "lit.yaml:4: quote a value that starts with '!'",
+    );
+    assert_refused("when:\n  - if:\n", &[], "expected: '!'");
+}

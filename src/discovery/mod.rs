@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::engine::Engine;
 use crate::paths::normalize;
 use crate::python::{Finished, Host};
-use crate::suite::{Config, PythonIds, Suite, Test};
+use crate::suite::{Config, Phase, PythonIds, Suite, Test};
 use crate::text::suggestion;
 use configs::{Configs, Source};
 use walk::{FoundTest, Walker};
@@ -116,6 +116,12 @@ impl Catalog {
                     (&loaded.listing.name, evaluated.config(temp_dir))
                 }
             };
+            // The cells share `%t`, so each would run the program of the one that was built last.
+            let is_split = config.extras.variants.phase != Phase::Full;
+            ensure!(
+                !is_split || cell.label.is_none(),
+                "--matrix cannot be used with build-only or run-only; give each value its own exec root and run"
+            );
             names.push(name.as_str().into());
             finals.push(Arc::new(config));
         }
@@ -128,6 +134,7 @@ impl Catalog {
                     exec_root: suite.exec_root.clone(),
                     config: finals[suite.config].clone(),
                     cell: cell.label.clone(),
+                    params: cell.params.clone(),
                     is_whole: suite.is_whole,
                 })
             })

@@ -131,6 +131,7 @@ impl From<Substitutions> for Vec<suite::Substitution> {
             pattern,
             replacement,
             expands_groups,
+            applies_once: false,
         };
         all.0.into_iter().map(one).collect()
     }

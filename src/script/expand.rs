@@ -83,7 +83,7 @@ impl<'a> Expander<'a> {
     }
 
     pub fn expand(&self, command: &str, features: &Features) -> Result<String, ScriptError> {
-        let mut text = self.round(command, features)?;
+        let mut text = self.round(command, features, true)?;
         if let Some(limit) = self.recursion_limit.map(|limit| limit.min(ROUND_LIMIT)) {
             let (mut changed, mut rounds) = (text != command, 0);
             while changed {
@@ -93,7 +93,7 @@ impl<'a> Expander<'a> {
                          recursion limit ({limit})"
                     )));
                 }
-                let next = self.round(&text, features)?;
+                let next = self.round(&text, features, false)?;
                 (changed, text, rounds) = (next != text, next, rounds + 1);
             }
         }
@@ -105,12 +105,21 @@ impl<'a> Expander<'a> {
         self.rules.iter().map(Rule::key)
     }
 
-    fn round(&self, command: &str, features: &Features) -> Result<String, ScriptError> {
+    fn round(
+        &self,
+        command: &str,
+        features: &Features,
+        is_first: bool,
+    ) -> Result<String, ScriptError> {
         let text = hide_percents(command.to_owned());
         let mut text = hide_percents(conditional::resolve(&text, features)?.into_owned());
         let mut has_percent = text.contains('%');
         for rule in &self.rules {
-            if !has_percent && !matches!(rule, Rule::Configured(..)) {
+            let can_apply = match rule {
+                Rule::Configured(_, substitution) => is_first || !substitution.applies_once,
+                _ => has_percent,
+            };
+            if !can_apply {
                 continue;
             }
             if let Cow::Owned(replaced) = rule.apply(&text)? {

@@ -100,6 +100,8 @@ pub struct Substitution {
     pub replacement: String,
     /// Whether `\1` and `\g<name>` in the replacement refer to groups (`SubstituteCaptures`).
     pub expands_groups: bool,
+    /// Whether later rounds of recursive expansion leave it out.
+    pub applies_once: bool,
 }
 
 impl Substitution {
@@ -114,6 +116,12 @@ impl Substitution {
             }
             pattern.push(c);
         }
-        Self { pattern, replacement: replacement.into(), expands_groups: false }
+        // A bare name, such as a tool's, must not match inside a path or in its own value.
+        let is_bare = key.starts_with(char::is_alphanumeric);
+        if is_bare {
+            pattern = format!(r"(?<![\w./\\-]){pattern}(?![\w./\\+-])");
+        }
+        let applies_once = is_bare || replacement.contains(key);
+        Self { pattern, replacement: replacement.into(), expands_groups: false, applies_once }
     }
 }

@@ -6,6 +6,7 @@ pub mod googletest;
 mod survey;
 mod variant;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ pub struct Suite {
     pub config: Arc<Config>,
     /// The `--matrix` cell that the suite was configured for.
     pub cell: Option<Arc<str>>,
+    /// The parameters that it was configured with, the cell's among them.
+    pub params: BTreeMap<String, String>,
     /// Whether the run was given the suite's root, and so found all of its tests.
     pub is_whole: bool,
 }
@@ -60,7 +63,14 @@ impl Test {
         let mut config = Config::default();
         let variant = name.variant.clone().map(|name| Variant { name, ..Variant::default() });
         config.extras.variants.selected.extend(variant);
-        let suite = Suite { name: name.suite.clone(), cell: name.cell.clone(), ..Suite::default() };
+        let pairs = name
+            .cell
+            .iter()
+            .flat_map(|cell| cell.split(','))
+            .filter_map(|pair| pair.split_once('='));
+        let params = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let suite =
+            Suite { name: name.suite.clone(), cell: name.cell.clone(), params, ..Suite::default() };
         Self { suite: suite.into(), config: config.into(), path: name.path.clone(), python: None }
     }
 

@@ -14,6 +14,8 @@ pub struct Variants {
     pub selected: Vec<Variant>,
     /// The names of all variants, selected or not.
     pub declared: Vec<String>,
+    /// Whether the run chose some of them by name, and so says nothing of the others.
+    pub is_narrowed: bool,
     pub phase: Phase,
     /// Keys that put a line in the run phase, to run once.
     pub run_phase_keys: Vec<String>,

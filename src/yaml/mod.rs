@@ -182,6 +182,8 @@ impl Evaluated {
 
         let variants = &mut config.extras.variants;
         variants.declared = self.declarations.variants.keys().cloned().collect();
+        variants.is_narrowed = variants.selected.len() < variants.declared.len()
+            && self.declarations.selection.as_ref().is_some_and(|names| names != "all");
         let mut table = self.substitutions.clone();
         let declared = self.declarations.variants.values();
         let variant_keys: Vec<&String> =

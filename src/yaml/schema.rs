@@ -10,7 +10,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 #[derive(Debug, Default, serde::Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Layer {
-    #[serde(rename = "if")]
+    #[serde(rename = "if", deserialize_with = "never_null")]
     pub condition: Option<String>,
     pub extends: List,
     pub name: Option<String>,
@@ -128,7 +128,12 @@ pub struct FindVariants {
     pub regex: String,
 }
 
-/// A list of strings, which may be written without brackets if it has one item.
+/// An empty `if:` must be an error, not a block that always applies.
+fn never_null<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(input).map(Some)
+}
+
+/// A list of strings, which may be written without brackets.
 #[derive(Clone, Debug, Default)]
 pub struct List(pub Vec<String>);
 
@@ -147,7 +152,7 @@ impl<'de> Deserialize<'de> for List {
             }
 
             fn visit_str<E>(self, item: &str) -> Result<List, E> {
-                Ok(List(vec![item.into()]))
+                Ok(List(item.split(", ").map(Into::into).collect()))
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<List, A::Error> {

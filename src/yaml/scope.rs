@@ -40,7 +40,10 @@ impl Scope {
         let default = self.interpolate(param.default.as_deref().unwrap_or_default())?;
         let text = given.unwrap_or(&default);
         let choices = &param.choices.0;
-        let (value, is_on) = match param.kind.unwrap_or(ParamKind::String) {
+        let looks_boolean =
+            choices.is_empty() && matches!(&*default.to_lowercase(), "true" | "false");
+        let inferred = if looks_boolean { ParamKind::Bool } else { ParamKind::String };
+        let (value, is_on) = match param.kind.unwrap_or(inferred) {
             ParamKind::Bool => {
                 // `--param name` alone gives an empty value, and means on.
                 let is_on = if text.is_empty() { given.is_some() } else { boolean(name, text)? };

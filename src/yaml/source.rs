@@ -49,6 +49,12 @@ impl Source {
     }
 
     fn parse(name: String, text: String, folder: PathBuf) -> Result<Self> {
+        if let Some(index) = text.lines().position(starts_a_value_with_not) {
+            bail!(
+                "{name}:{}: quote a value that starts with '!', or YAML takes it for a tag",
+                index + 1
+            );
+        }
         match serde_yaml::from_str::<Option<Layer>>(&text) {
             Ok(layer) => Ok(Self { name, text, folder, layer: layer.unwrap_or_default() }),
             Err(error) => {
@@ -79,6 +85,13 @@ impl Source {
             None => self.name.clone(),
         }
     }
+}
+
+/// YAML would drop the `!` of an unquoted `if: ! linux` without a word.
+fn starts_a_value_with_not(line: &str) -> bool {
+    let unquoted = line.split(['"', '\'', '#']).next().unwrap_or(line).replace(' ', "");
+    unquoted.starts_with("-!")
+        || ["if:!", "requires:!", "requires:[!"].iter().any(|start| unquoted.contains(start))
 }
 
 /// Shortens serde's list of every valid key to the likely one, and explains a common slip.

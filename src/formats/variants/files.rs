@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
@@ -16,7 +16,6 @@ use super::mentions::{Mention, Role, starts_with_text};
 
 /// File times tick only every few milliseconds, so small files are also told apart by content.
 const HASHED_SIZE: u64 = 64 << 10;
-const CLOCK_SLACK: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Stamp {
@@ -43,8 +42,7 @@ pub struct Files {
     logs: BTreeSet<PathBuf>,
     store: PathBuf,
     stored_count: usize,
-    started: SystemTime,
-    /// Whether anything will run after a variant's line that must not see its files.
+    /// False for a lone variant, whose files can stay where they are.
     keeps_apart: bool,
     /// Copies of the files that all variants start from.
     shared: BTreeMap<PathBuf, Version>,
@@ -62,7 +60,6 @@ impl Files {
             logs: BTreeSet::new(),
             store: temp_base.with_added_extension("variants"),
             stored_count: 0,
-            started: SystemTime::now() - CLOCK_SLACK,
             keeps_apart,
             shared: BTreeMap::new(),
             overlays: BTreeMap::new(),
@@ -72,60 +69,82 @@ impl Files {
         files
     }
 
-    /// Takes in what the current line and the later ones name. The program may write a file
+    /// Takes in what the `current` line and the `later` ones name. The program may write a file
     /// without being told its name, so all of them are watched.
-    pub fn look_ahead(&mut self, mentions: &[Mention]) {
-        let output_folder = self.temp_name.parent().unwrap_or(&self.temp_name);
+    pub fn look_ahead(&mut self, current: &[Mention], later: &[Mention]) {
+        let all = || current.iter().chain(later);
+        let is_checked_later =
+            |path: &PathBuf| later.iter().any(|other| other.is_checked && other.path == *path);
         // Any other path is outside the test's own space, and may be shared on purpose.
-        let is_own = |mention: &&Mention| {
-            mention.is_relative
-                || mention.role == Role::Overwritten
-                || mention.path.starts_with(output_folder)
-        };
-        self.named.extend(mentions.iter().filter(is_own).map(|mention| mention.path.clone()));
-        let is_read = |file: &Path| {
-            mentions
-                .iter()
-                .any(|mention| mention.role == Role::Argument && mention.may_refer_to(file))
-        };
-        let appended = mentions
+        let own = all()
+            .filter(|mention| self.is_within_reach(mention) || mention.role == Role::Overwritten);
+        let checked = current
             .iter()
-            .filter(|mention| mention.role == Role::AppendedTo)
-            .map(|mention| mention.path.clone());
-        let (read, logs): (BTreeSet<_>, _) = appended.partition(|file| is_read(file));
+            .filter(|mention| is_checked_later(&mention.path) && !mention.path.is_dir());
+        let watched: Vec<PathBuf> =
+            own.chain(checked).map(|mention| mention.path.clone()).collect();
+        self.named.extend(watched);
+
+        let is_read = |file: &Path| {
+            all().any(|mention| mention.role == Role::Argument && mention.may_refer_to(file))
+        };
+        let appended = all().filter(|mention| mention.role == Role::AppendedTo);
+        let (read, logs): (BTreeSet<_>, _) =
+            appended.map(|mention| mention.path.clone()).partition(|file| is_read(file));
         self.named.extend(read);
         self.logs = logs;
+    }
+
+    fn output_folder(&self) -> &Path {
+        self.temp_name.parent().unwrap_or(&self.temp_name)
+    }
+
+    fn is_within_reach(&self, mention: &Mention) -> bool {
+        mention.is_relative || mention.path.starts_with(self.output_folder())
     }
 
     fn is_temporary(&self, path: &Path) -> bool {
         starts_with_text(path, &self.temp_name)
     }
 
-    /// Whether a variant has changed what `mention` may refer to.
+    /// The paths that variants have changed.
+    pub fn changed(&self) -> impl Iterator<Item = &PathBuf> {
+        self.overlays.values().flat_map(BTreeMap::keys)
+    }
+
+    /// Whether a variant has changed what `mention` may refer to, or something in that folder.
     pub fn is_variants_own(&self, mention: &Mention) -> bool {
-        // Inside a folder of the test's own, a relative path may be a folder to read.
-        let holds =
-            |file: &Path| self.is_temporary(&mention.path) && file.starts_with(&mention.path);
-        self.overlays
-            .values()
-            .flat_map(BTreeMap::keys)
-            .any(|file| mention.may_refer_to(file) || holds(file))
+        let may_be_folder = self.is_within_reach(mention);
+        self.changed().any(|file| {
+            mention.may_refer_to(file) || (may_be_folder && file.starts_with(&mention.path))
+        })
+    }
+
+    /// Whether a line's result can depend on what `mention` names, as far as we keep track.
+    pub fn tracks(&self, mention: &Mention) -> bool {
+        (self.named.contains(&mention.path) || self.is_temporary(&mention.path))
+            && !self.logs.contains(&mention.path)
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let folder = self.temp_name.parent().unwrap_or(&self.temp_name);
-        let temporary = WalkDir::new(folder)
+        let output_folder = self.output_folder();
+        let temporary = WalkDir::new(output_folder)
             .min_depth(1)
             .into_iter()
             .filter_entry(|entry| self.is_temporary(entry.path()));
-        let temporary = temporary.flatten().map(walkdir::DirEntry::into_path);
-        let named = self.named.iter().filter(|path| !path.is_dir()).cloned();
-        temporary
-            .chain(named)
-            .filter(|path| !self.logs.contains(path))
-            .filter_map(|path| Some((stamp(&path)?, path)))
-            .map(|(stamp, path)| (path, stamp))
-            .collect()
+        // Folders that hold other tests' files are never looked into.
+        let roots = self
+            .named
+            .iter()
+            .filter(|path| !output_folder.starts_with(path) && !self.is_temporary(path));
+        let named = roots.flat_map(|root| {
+            let walk = WalkDir::new(root).follow_root_links(false).into_iter();
+            walk.filter_entry(|entry| Some(entry.file_name()) != output_folder.file_name())
+        });
+        let paths = temporary.chain(named).flatten().map(walkdir::DirEntry::into_path);
+        let stamped =
+            paths.filter(|path| !self.logs.contains(path)).map(|path| (stamp(&path), path));
+        stamped.filter_map(|(stamp, path)| Some((path, stamp?))).collect()
     }
 
     /// Runs `action` among `variant`'s files.
@@ -164,13 +183,17 @@ impl Files {
     }
 
     /// Leaves the variants' files where the transcript says they are. Where several wrote one file,
-    /// `favored`'s goes there, and the others' stay in the store under the variants' `names`.
-    pub fn finish(mut self, favored: usize, names: &[&str]) -> io::Result<()> {
+    /// `favored`'s goes there, and the others' stay in the store under the variants' `names`. With
+    /// none favored, all stay in the store.
+    pub fn finish(mut self, favored: Option<usize>, names: &[&str]) -> io::Result<()> {
         if self.keeps_apart {
-            let mut placed = self.overlays.remove(&favored).unwrap_or_default();
+            let placed = favored.and_then(|favored| self.overlays.remove(&favored));
+            let mut placed = placed.unwrap_or_default();
             for (variant, overlay) in std::mem::take(&mut self.overlays) {
                 for (path, version) in overlay {
-                    if placed.get(&path).is_none_or(|placed| placed.stamp.is_none()) {
+                    if favored.is_some()
+                        && placed.get(&path).is_none_or(|placed| placed.stamp.is_none())
+                    {
                         placed.insert(path, version);
                     } else if let Some(Stamp::File { .. }) = version.stamp {
                         let name = names[variant].replace(|c: char| !c.is_alphanumeric(), "_");
@@ -189,7 +212,7 @@ impl Files {
             .iter()
             .filter_map(|path| Some((path, fs::symlink_metadata(path).ok()?.modified().ok()?)));
         let outputs: Vec<_> = outputs.filter(|(path, _)| path.to_str().is_some()).collect();
-        if outputs.is_empty() {
+        if outputs.is_empty() || favored.is_none() {
             return Ok(());
         }
         fs::create_dir_all(&self.store)?;
@@ -216,10 +239,7 @@ impl Files {
         fs::create_dir_all(&self.store)?;
         self.shared.retain(|path, version| current.get(path) == version.stamp.as_ref());
         for (path, stamp) in current {
-            // An older file outside `%t` is not the test's, and we never put back an old copy of it.
-            let is_foreign = matches!(stamp, Stamp::File { modified, .. } if *modified < self.started)
-                && !self.is_temporary(path);
-            if is_foreign || self.shared.contains_key(path) {
+            if self.shared.contains_key(path) {
                 continue;
             }
             let version = Version { stamp: Some(stamp.clone()), stored: self.new_stored_name() };
@@ -238,7 +258,7 @@ impl Files {
 }
 
 /// None for what is absent, and for devices, pipes and sockets.
-fn stamp(path: &Path) -> Option<Stamp> {
+pub fn stamp(path: &Path) -> Option<Stamp> {
     let metadata = fs::symlink_metadata(path).ok()?;
     if metadata.is_dir() {
         Some(Stamp::Folder)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::mentions::Words;
+use super::mentions::{Role, Words};
 use crate::features::Features;
 use crate::outcome::Line;
 use crate::script::{Expander, Script, ScriptError, TestPaths};
@@ -18,13 +18,16 @@ const RAN_ON_ALL: char = '\u{10fff2}';
 const MARKS: [char; 3] = [RAN_ON_VARIANT, RAN_ONCE, RAN_ON_ALL];
 
 /// One RUN line of the test.
-#[derive(PartialEq)]
 pub struct VariantLine {
-    /// The line as each variant would run it.
+    /// The line as each variant would run it for itself.
     pub texts: Vec<Line>,
+    /// The line as it runs once for all.
+    pub shared_text: Line,
     /// Whether `%{run}` or a `%if` makes the line each variant's own. The files that it names can
     /// do so too, which only shows when it runs.
     pub is_per_variant: bool,
+    /// The temporary files that first appear here, if this is a run line.
+    pub outputs: Vec<String>,
     pub device: Device,
     pub in_run_phase: bool,
 }
@@ -60,9 +63,7 @@ pub fn expand(
         ));
     }
 
-    let temp_name = paths.temp_name();
-    let mut first_seen: HashSet<String> = HashSet::new();
-    let mut run_phase_files: HashSet<String> = HashSet::new();
+    let mut flow = Flow { temp_name: paths.temp_name(), ..Flow::default() };
     let line_count = scripts.first().map_or(0, |(own, _)| own.len());
     let lines = (0..line_count).map(|index| {
         let has = |mark| scripts.iter().any(|(own, _)| own[index].command.contains(mark));
@@ -70,29 +71,61 @@ pub fn expand(
             .into_iter()
             .find(|(mark, _)| has(*mark));
         let device = device.map_or(Device::None, |(_, device)| device);
-        let texts: Vec<Line> = (scripts.iter())
-            .map(|(own, shared)| {
-                unmarked(if device == Device::Own { &own[index] } else { &shared[index] })
-            })
-            .collect();
-
-        // A file that is first named on a run line is that line's output, and reading it is part
-        // of the run phase too.
-        let files: Vec<String> =
-            texts.iter().flat_map(|line| Words::of(&line.command, &temp_name).outputs()).collect();
-        let names_run_output = texts.iter().any(|line| {
-            Words::of(&line.command, &temp_name).inputs().any(|word| run_phase_files.contains(word))
-        });
-        let in_run_phase = MARKS.into_iter().any(has) || names_run_output;
-        for file in files {
-            if first_seen.insert(file.clone()) && in_run_phase {
-                run_phase_files.insert(file);
-            }
-        }
-        let is_per_variant = device == Device::Own || texts.iter().any(|text| *text != texts[0]);
-        VariantLine { texts, is_per_variant, device, in_run_phase }
+        let texts: Vec<Line> = scripts.iter().map(|(own, _)| unmarked(&own[index])).collect();
+        let shared_text = unmarked(&scripts[0].1[index]);
+        let is_per_variant = device == Device::Own
+            || scripts.iter().any(|(_, shared)| unmarked(&shared[index]) != shared_text);
+        let (in_run_phase, outputs) = flow.follow(&texts, MARKS.into_iter().any(has));
+        VariantLine { texts, shared_text, is_per_variant, outputs, device, in_run_phase }
     });
     Ok(lines.collect())
+}
+
+/// Follows a script's files from line to line, to find the lines that read what a run wrote.
+#[derive(Default)]
+struct Flow {
+    temp_name: String,
+    has_run: bool,
+    built: HashSet<String>,
+    from_runs: HashSet<String>,
+}
+
+impl Flow {
+    /// Whether the next line is in the run phase, and if so its new temporary files.
+    fn follow(&mut self, texts: &[Line], is_marked: bool) -> (bool, Vec<String>) {
+        let all: Vec<Words> =
+            texts.iter().map(|line| Words::of(&line.command, &self.temp_name)).collect();
+        let words = || all.iter().flat_map(|words| &words.0);
+        let inputs = || words().filter(|word| word.role == Role::Argument);
+        // A check of a file that no build line has named must be waiting for the program to write it.
+        let awaits_output = self.has_run
+            && all.iter().any(Words::is_check)
+            && words().all(|word| word.text != "-o")
+            && inputs().any(|word| word.is_temporary && !self.built.contains(&word.text));
+        let in_run_phase =
+            is_marked || awaits_output || inputs().any(|word| self.from_runs.contains(&word.text));
+        self.has_run |= in_run_phase;
+
+        let mut outputs = Vec::new();
+        for word in words().filter(|word| {
+            word.role != Role::Cleared && (word.is_temporary || word.role != Role::Argument)
+        }) {
+            let is_new = !self.built.contains(&word.text);
+            if !in_run_phase {
+                if word.role == Role::Overwritten {
+                    self.from_runs.remove(&word.text);
+                }
+                self.built.insert(word.text.clone());
+            } else if is_new || word.role != Role::Argument {
+                let is_first = self.from_runs.insert(word.text.clone()) && is_new;
+                outputs.extend(
+                    (is_first && word.is_temporary && word.role != Role::AppendedTo)
+                        .then(|| word.text.clone()),
+                );
+            }
+        }
+        (in_run_phase, outputs)
+    }
 }
 
 /// What the variants' keys stand for on a line that they share: each distinct value, joined.

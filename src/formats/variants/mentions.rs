@@ -6,22 +6,25 @@ use crate::paths::normalize;
 
 /// Stands for `%t` while a line is split, since that path may hold spaces.
 const TEMP: &str = "\u{10fff3}";
+/// Programs that judge a file, or feed it to one that does.
+const CHECKERS: [&str; 8] = ["filecheck", "grep", "diff", "cmp", "count", "cat", "test", "ls"];
 
-pub struct Words {
-    words: Vec<Word>,
-}
+pub struct Words(pub Vec<Word>);
 
-struct Word {
-    text: String,
-    is_temporary: bool,
-    role: Role,
+pub struct Word {
+    pub text: String,
+    pub is_temporary: bool,
+    pub role: Role,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Argument,
+    /// After `>` or `-o`.
     Overwritten,
     AppendedTo,
+    /// An argument of `rm` or `mkdir`, which says nothing of what fills it.
+    Cleared,
 }
 
 /// A path that a line names.
@@ -30,6 +33,8 @@ pub struct Mention {
     pub path: PathBuf,
     pub role: Role,
     pub is_relative: bool,
+    /// Whether the line holds one of the `CHECKERS`.
+    pub is_checked: bool,
     is_glob: bool,
     is_temporary: bool,
 }
@@ -45,20 +50,24 @@ impl Mention {
 impl Words {
     /// `temp_name` is the value of `%t`.
     pub fn of(command: &str, temp_name: &str) -> Self {
-        let command = command.replace(temp_name, TEMP).replace(['"', '\''], "");
+        let command = command.replace(temp_name, TEMP).replace("%{readfile:", " ");
+        let is_boundary = |c: char| c.is_whitespace() || "|&;<>=,(){}".contains(c);
         let mut words = Vec::new();
-        let mut arrows = 0;
-        let is_boundary = |c: char| c.is_whitespace() || "|&;<>=,()".contains(c);
-        for piece in command.split_inclusive(is_boundary) {
+        let (mut arrows, mut follows_option, mut clears) = (0, false, false);
+        for piece in command.replace(['"', '\''], "").split_inclusive(is_boundary) {
             let word = piece.trim_end_matches(is_boundary);
             if !word.is_empty() {
                 let is_stream = matches!(word, "1" | "2") || word.starts_with("/dev/");
+                let is_output = follows_option
+                    || word.strip_prefix("-o").is_some_and(|rest| rest.starts_with(TEMP));
                 let role = match std::mem::take(&mut arrows) {
                     1 if !is_stream => Role::Overwritten,
                     2 if !is_stream => Role::AppendedTo,
+                    _ if is_output => Role::Overwritten,
+                    _ if clears => Role::Cleared,
                     _ => Role::Argument,
                 };
-                // An option may be joined to its value, as in `-o%t.o`.
+                // An option may be joined to its value, as in `-I%t.dir`.
                 let from_temp = word.find(TEMP).map(|start| word[start..].replace(TEMP, temp_name));
                 let is_temporary = from_temp.is_some();
                 words.push(Word {
@@ -66,31 +75,46 @@ impl Words {
                     is_temporary,
                     role,
                 });
+                (follows_option, clears) = (word == "-o", clears || matches!(word, "rm" | "mkdir"));
             }
             arrows += usize::from(piece.ends_with('>'));
+            clears &= !piece.ends_with(['|', '&', ';']);
         }
-        Self { words }
+        Self(words)
     }
 
-    /// The words that the line may read.
-    pub fn inputs(&self) -> impl Iterator<Item = &String> {
-        self.words.iter().filter(|word| word.role == Role::Argument).map(|word| &word.text)
-    }
-
-    /// The words that can be a file made by the test.
-    pub fn outputs(self) -> impl Iterator<Item = String> {
-        let outputs =
-            self.words.into_iter().filter(|word| word.is_temporary || word.role != Role::Argument);
-        outputs.map(|word| word.text)
+    pub fn is_check(&self) -> bool {
+        let names = self
+            .0
+            .iter()
+            .filter(|word| !word.is_temporary)
+            .filter_map(|word| Path::new(&word.text).file_name());
+        names.map(|name| name.to_string_lossy().to_lowercase()).any(|name| {
+            CHECKERS.contains(
+                &name
+                    .trim_end_matches(".exe")
+                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'),
+            )
+        })
     }
 
     pub fn mentions(self, cwd: &Path) -> impl Iterator<Item = Mention> {
-        self.words.into_iter().filter(|word| !word.text.starts_with('-')).map(|word| {
+        let is_checked = self.is_check();
+        // A check such as `ls | count 0` looks at the folder without naming it.
+        let lists_folder = self.0.iter().any(|word| matches!(&*word.text, "ls" | "find"));
+        let folder = lists_folder.then(|| Word {
+            text: ".".into(),
+            is_temporary: false,
+            role: Role::Argument,
+        });
+        let words = self.0.into_iter().chain(folder).filter(|word| !word.text.starts_with('-'));
+        words.map(move |word| {
             let literal = Path::new(word.text.split(['*', '?']).next().unwrap_or_default());
             Mention {
                 path: normalize(cwd, literal),
                 role: word.role,
                 is_relative: literal.is_relative(),
+                is_checked,
                 is_glob: literal.as_os_str().len() < word.text.len(),
                 is_temporary: word.is_temporary,
             }

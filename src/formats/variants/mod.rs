@@ -1,6 +1,7 @@
 //! ShTest with variants: built once, run on each variant, with a result for each.
 //! `docs/variants.md` has the rules.
 
+mod builds;
 mod files;
 mod lines;
 mod mentions;
@@ -11,7 +12,7 @@ use super::Job;
 use super::judge::Judge;
 use crate::outcome::{Outcome, TestResult, Verdict};
 use crate::script::{Script, TestPaths};
-use crate::select::Expected;
+use crate::select::{Expected, Stage};
 use crate::shell::script_run::{ScriptRun, after_retries, parse};
 use crate::suite::{Phase, Variant};
 use files::Files;
@@ -83,7 +84,7 @@ impl<'a> Group<'a> {
         let rest = Group { members: spared.collect(), ..*self };
         let shared_texts = |group: &Self| {
             let lines = group.lines().ok()?.into_iter().filter(|line| !line.is_per_variant);
-            Some(lines.map(|mut line| line.texts.swap_remove(0)).collect::<Vec<_>>())
+            Some(lines.map(|line| line.shared_text).collect::<Vec<_>>())
         };
         let has_culprit = results.iter().any(|result| result.verdict == Verdict::XFail);
         if has_culprit && !rest.members.is_empty() && shared_texts(&rest) != shared_texts(self) {
@@ -126,6 +127,8 @@ impl<'a> Group<'a> {
             judged.collect()
         });
         let favored = results.iter().position(|result| result.verdict.is_failure()).unwrap_or(0);
+        // A run on another machine must not take one variant's own build for every variant's.
+        let favored = (phase != Phase::BuildOnly).then_some(favored);
         let names: Vec<&str> = self.members.iter().map(|member| &*member.variant.name).collect();
         if let Err(error) = runner.files.finish(favored, &names) {
             let note = format!("cannot put the variants' files back: {error}");
@@ -161,7 +164,19 @@ impl<'a> Group<'a> {
         let lines = self.lines()?;
         let parsed = lines.iter().map(|line| line.texts.iter().map(parse).collect());
         let parsed = parsed.collect::<Result<_, _>>()?;
+        let parsed_shared =
+            lines.iter().map(|line| parse(&line.shared_text)).collect::<Result<_, _>>()?;
         self.script_run.create_output_folder()?;
+        let is_built_here = self.job.planned.test.config.extras.variants.phase == Phase::Full
+            && !matches!(self.job.planned.stage, Stage::Run(_));
+        if is_built_here {
+            // What an earlier run left could be another variant's.
+            lines
+                .iter()
+                .flat_map(|line| &line.outputs)
+                .for_each(|file| _ = std::fs::remove_file(file));
+        }
+        let has_run_line = lines.iter().any(|line| line.in_run_phase);
         let may_run_again = self.script_run.retries > 0 || self.job.repeat.is_some();
         Ok(Runner {
             test: &self.job.planned.test,
@@ -171,8 +186,9 @@ impl<'a> Group<'a> {
             variants: self.variants(),
             lines,
             parsed,
-            files: Files::new(&self.paths.temp_base, may_run_again || self.members.len() > 1),
-            built: may_run_again.then(Default::default),
+            parsed_shared,
+            files: Files::new(&self.paths.temp_base, self.members.len() > 1),
+            builds: (may_run_again && has_run_line).then(Default::default),
             stage: &self.job.planned.stage,
         })
     }
@@ -185,6 +201,7 @@ impl<'a> Group<'a> {
             for (index, line) in lines.iter_mut().enumerate() {
                 line.texts
                     .iter_mut()
+                    .chain([&mut line.shared_text])
                     .for_each(|text| *text = self.script_run.with_profile_file(text, index));
             }
         }

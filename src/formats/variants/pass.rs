@@ -1,14 +1,15 @@
 //! One pass over a script, line by line, for several variants at once.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::files::{Files, Snapshot};
+use super::builds::Builds;
+use super::files::Files;
 use super::lines::{Device, VariantLine};
 use super::mentions::{Mention, Words};
 use crate::formats::gate::{Claim, TestGate};
-use crate::outcome::{Attempt, Line, LineRecord, Verdict};
+use crate::outcome::{Attempt, Line, Verdict};
 use crate::select::Stage;
 use crate::shell::script_run::ScriptRun;
 use crate::shell::{LineRun, Parsed, Shell, State};
@@ -27,16 +28,11 @@ pub struct Runner<'a> {
     pub lines: Vec<VariantLine>,
     /// For each line, for each variant.
     pub parsed: Vec<Vec<Parsed>>,
+    pub parsed_shared: Vec<Parsed>,
     pub files: Files,
-    /// Shared build lines that have passed, by index; kept only if there may be another pass.
-    pub built: Option<HashMap<usize, Built>>,
+    /// Kept only if there may be another pass, with run lines to repeat.
+    pub builds: Option<Builds>,
     pub stage: &'a Stage,
-}
-
-pub struct Built {
-    wrote: Snapshot,
-    state_after: State,
-    record: LineRecord,
 }
 
 /// One variant's way through a pass.
@@ -79,10 +75,15 @@ impl Runner<'_> {
             let is_wanted = match self.test.config.extras.variants.phase {
                 Phase::Full => true,
                 Phase::BuildOnly => !line.in_run_phase,
-                Phase::RunOnly => in_run_phase || only_sets_state(&line.texts[0]),
+                Phase::RunOnly => {
+                    in_run_phase || line.is_per_variant || only_sets_state(&line.shared_text)
+                }
             };
             if !is_wanted {
                 continue;
+            }
+            if let Some(builds) = self.builds.as_mut().filter(|_| line.in_run_phase) {
+                builds.seal();
             }
             shell.is_on_device = line.device != Device::None;
             if line.is_per_variant || uses_own_files || states_differ {
@@ -91,6 +92,7 @@ impl Runner<'_> {
                 self.run_shared(&mut shell, index, &mut live);
             }
         }
+        self.builds.iter_mut().for_each(Builds::seal);
         let leaks = shell.finish();
         all.iter_mut().for_each(|progress| progress.attempt.notes.extend(leaks.iter().cloned()));
         all
@@ -103,15 +105,20 @@ impl Runner<'_> {
         words.flat_map(|words| words.mentions(progress.state.cwd())).collect()
     }
 
+    /// A line can also reach a file through a variable that an earlier line exported.
     fn uses_own_files(&self, index: usize, progress: &Progress) -> bool {
-        self.mentions(index..index + 1, progress)
-            .iter()
-            .any(|mention| self.files.is_variants_own(mention))
+        let exports = (0..index)
+            .filter(|&earlier| self.lines[earlier].shared_text.command.contains("export "));
+        exports.chain([index]).any(|line| {
+            self.mentions(line..line + 1, progress)
+                .iter()
+                .any(|mention| self.files.is_variants_own(mention))
+        })
     }
 
     pub fn look_ahead(&mut self, index: usize, progress: &Progress) {
-        let mentions = self.mentions(index..self.lines.len(), progress);
-        self.files.look_ahead(&mentions);
+        let current = self.mentions(index..index + 1, progress);
+        self.files.look_ahead(&current, &self.mentions(index + 1..self.lines.len(), progress));
     }
 
     fn run_own(&mut self, shell: &mut Shell<'_>, index: usize, progress: &mut Progress) {
@@ -164,7 +171,6 @@ impl Runner<'_> {
         }
     }
 
-    /// A build line from an earlier pass stands, as long as all that it wrote is untouched.
     fn run_unless_built(
         &mut self,
         shell: &mut Shell<'_>,
@@ -172,32 +178,33 @@ impl Runner<'_> {
         progress: &Progress,
         budget: &mut Option<Duration>,
     ) -> LineRun {
-        let is_kept = self.built.is_some() && !self.lines[index].in_run_phase;
-        if is_kept {
-            self.look_ahead(index, progress);
-        }
-        let (text, parsed) = (&self.lines[index].texts[0], &self.parsed[index][0]);
-        let Some(built) = self.built.as_mut().filter(|_| is_kept) else {
-            return shell.run(text, parsed, budget);
+        let Some(mut builds) = self.builds.take_if(|_| !self.lines[index].in_run_phase) else {
+            return shell.run(&self.lines[index].shared_text, &self.parsed_shared[index], budget);
         };
-        let before = self.files.snapshot();
-        if let Some(earlier) = built.get(&index) {
-            if earlier.wrote.iter().all(|(path, stamp)| before.get(path) == Some(stamp)) {
-                shell.state = earlier.state_after.clone();
-                return LineRun { record: earlier.record.clone(), stop: None };
-            }
-            // Later lines may depend on what this one is about to make.
-            built.retain(|&other, _| other < index);
-        }
-        let run = shell.run(text, parsed, budget);
-        if run.stop.is_none() && run.record.exit_code == 0 {
-            let mut wrote = self.files.snapshot();
-            wrote.retain(|path, stamp| before.get(path) != Some(stamp));
-            built.insert(
-                index,
-                Built { wrote, state_after: shell.state.clone(), record: run.record.clone() },
-            );
-        }
+        self.look_ahead(index, progress);
+        let is_variants_own = |path: &PathBuf| self.files.changed().any(|changed| changed == path);
+        let run = if let Some(built) = builds.standing(index, is_variants_own) {
+            shell.state = built.state_after.clone();
+            LineRun { record: built.record.clone(), stop: None }
+        } else {
+            let before = self.files.snapshot();
+            let run = shell.run(&self.lines[index].shared_text, &self.parsed_shared[index], budget);
+            let written = self
+                .files
+                .snapshot()
+                .into_iter()
+                .filter(|(path, stamp)| before.get(path) != Some(stamp));
+            let named = self
+                .mentions(index..index + 1, progress)
+                .into_iter()
+                .filter(|mention| self.files.tracks(mention));
+            let files = written.map(|(path, _)| path).chain(named.map(|mention| mention.path));
+            builds.add(index, shell.state.clone(), run.record.clone(), files);
+            run
+        };
+        // The fault may lie in what an earlier build line made, so a retry starts afresh.
+        let has_passed = run.stop.is_none() && run.record.exit_code == 0;
+        self.builds = Some(if has_passed { builds } else { Builds::default() });
         run
     }
 }

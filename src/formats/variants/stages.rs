@@ -59,6 +59,6 @@ impl<'a> Runner<'a> {
 /// The shell's folder, variables and limits do not travel between machines.
 fn sets_state(line: &VariantLine) -> bool {
     let mut words =
-        line.texts[0].command.split(|c: char| c.is_whitespace() || "&|;'\"".contains(c));
+        line.shared_text.command.split(|c: char| c.is_whitespace() || "&|;'\"".contains(c));
     words.any(|word| super::pass::STATE_COMMANDS.contains(&word))
 }

@@ -36,6 +36,15 @@ struct Glob {
 }
 
 impl Entry {
+    fn is_for(&self, suite: &Suite) -> bool {
+        self.suite.as_ref().is_none_or(|lead| {
+            let before = lead.strip_suffix(&*suite.name);
+            before.is_some_and(|before| {
+                before.is_empty() || before.ends_with([' ', ']', ':']) && !before.ends_with(":: ")
+            })
+        })
+    }
+
     fn is_glob(&self) -> bool {
         !self.may_be_prose
             && (self.literal_start().len() < self.path.len() || self.path.ends_with('/'))
@@ -108,9 +117,7 @@ impl List {
         let globs = globs.filter(|glob| glob.matches(&self.entries[glob.entry], path));
         (self.by_path.get(path).into_iter().flatten().copied())
             .chain(globs.map(|glob| glob.entry))
-            .filter(|&index| {
-                self.entries[index].suite.as_ref().is_none_or(|suite| **suite == *test.suite.name)
-            })
+            .filter(|&index| self.entries[index].is_for(&test.suite))
     }
 
     fn applying<'a>(
@@ -119,10 +126,13 @@ impl List {
         variant: Option<&'a Variant>,
     ) -> impl Iterator<Item = usize> + 'a {
         let features = variant.map_or(&test.config.features, |variant| &variant.features);
-        let cell = test.suite.cell.as_deref().unwrap_or_default();
+        let is_set = |pair: &str| {
+            let (name, value) = pair.trim().split_once('=')?;
+            Some(test.suite.params.get(name)? == value)
+        };
         let has_label = move |label: &String| {
             variant.is_some_and(|variant| *variant.name == **label)
-                || label.split(',').all(|pair| cell.split(',').any(|own| own == pair.trim()))
+                || label.split(',').all(|pair| is_set(pair) == Some(true))
         };
         self.naming(test).filter(move |&index| {
             let Entry { labels, condition, .. } = &self.entries[index];
@@ -186,7 +196,7 @@ fn unknown_variant(entry: &Entry, test: &Test) -> Option<String> {
 fn why_stale(entry: &Entry, suites: &[&Suite]) -> Option<String> {
     let literal = if entry.is_glob() { entry.literal_folder() } else { &entry.path };
     let exists_in = |suite: &&Suite| below(&suite.source_root, literal).exists();
-    let is_meant = |suite: &&&Suite| entry.suite.as_ref().is_none_or(|name| **name == *suite.name);
+    let is_meant = |suite: &&&Suite| entry.is_for(suite);
     let mut meant = suites.iter().filter(is_meant).peekable();
     if let (Some(name), None) = (&entry.suite, meant.peek()) {
         // Otherwise the entry may be for a suite that this run did not reach.

@@ -12,6 +12,7 @@ use crate::text::without_log_decoration;
 pub struct Entry {
     /// From 0.
     pub line: usize,
+    /// The suite's name, after whatever else the line starts with.
     pub suite: Option<String>,
     /// With `/`; may be a glob.
     pub path: String,
@@ -45,11 +46,11 @@ pub fn parse(text: &str, kind: ListKind) -> Result<Parsed, (usize, ExpressionErr
             line
         };
         let line = line.trim().trim_start_matches('\u{feff}');
-        if let Some((label, count)) = summary_heading(line) {
-            hidden = if counts_in(kind, |verdict| verdict.label() == label) { 0 } else { count };
-        } else if hidden > 0 && line.contains("::") {
+        if let Some((verdict, count)) = closing_heading(line) {
+            hidden = if counts_in(kind, &verdict) { 0 } else { count };
+        } else if hidden > 0 && line.contains(SEPARATOR) {
             hidden -= 1;
-        } else if !line.is_empty() {
+        } else if !line.trim_matches(['>', ' ']).is_empty() && !line.contains("```") {
             hidden = 0;
             parse_line(line, index, kind, &mut entries).map_err(|error| (index, error))?;
         }
@@ -64,12 +65,19 @@ pub fn summary_heading(line: &str) -> Option<(&str, usize)> {
     Some((label, count.parse().ok().filter(|_| is_lits)?))
 }
 
-/// Whether a name that lit reported with a verdict belongs in a list of this kind.
-fn counts_in(kind: ListKind, is_reported_as: impl Fn(&Verdict) -> bool) -> bool {
-    [Verdict::Fail, Verdict::XFail, Verdict::Timeout, Verdict::Unresolved]
-        .iter()
-        .any(&is_reported_as)
-        || (kind == ListKind::Unsupported && is_reported_as(&Verdict::Unsupported))
+/// The same, behind whatever Markdown or a log puts before it.
+fn closing_heading(line: &str) -> Option<(Verdict, usize)> {
+    let line = line.trim_end_matches(['*', '`', '_']);
+    let starts = line.ends_with("):").then(|| line.match_indices(char::is_uppercase))?;
+    let (label, count) =
+        starts.into_iter().find_map(|(start, _)| summary_heading(&line[start..]))?;
+    Some((Verdict::BUILT_IN.into_iter().find(|verdict| verdict.label() == label)?, count))
+}
+
+/// Whether a name that lit reported with this verdict belongs in a list of this kind.
+fn counts_in(kind: ListKind, verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Fail | Verdict::XFail | Verdict::Timeout | Verdict::Unresolved)
+        || (kind == ListKind::Unsupported && *verdict == Verdict::Unsupported)
 }
 
 fn parse_line(
@@ -78,47 +86,50 @@ fn parse_line(
     kind: ListKind,
     entries: &mut Vec<Entry>,
 ) -> Result<(), ExpressionError> {
-    // `::` starts a command to GitHub Actions.
-    if line.starts_with('#') || line.starts_with("****") || line.starts_with("::") {
+    // Docker starts each line with `#12`, and `::` starts a command to GitHub Actions.
+    let is_comment =
+        line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    if is_comment || line.contains("****") || line.starts_with("::") {
         return Ok(());
     }
-    let (line, reason) = match line.split_once(" #") {
-        Some((before, comment)) => (before.trim_end(), Some(comment.trim())),
-        None => (line, None),
-    };
+    let row = line.strip_prefix('|').map(|row| row.trim_matches(['|', ' ']));
+    let (line, reason) =
+        match row.map_or_else(|| line.split_once(" #"), |row| row.split_once(" | ")) {
+            Some((before, comment)) => (before.trim_end(), Some(comment.trim())),
+            None => (row.unwrap_or(line), None),
+        };
     let line = without_markdown(line);
-    let mut line = &*line;
-    if let Some((word, rest)) = line.split_once(": ").filter(|(_, rest)| rest.contains(SEPARATOR)) {
-        let is_timing =
-            word.strip_suffix('s').is_some_and(|seconds| seconds.parse::<f64>().is_ok());
-        if is_timing || Verdict::from_name(word).is_some() {
-            if !counts_in(kind, |verdict| verdict.name() == word) {
-                return Ok(());
-            }
-            line = rest
-                .rsplit_once(" (")
-                .filter(|(_, count)| count.contains(" of "))
-                .map_or(rest, |(name, _)| name);
-        }
-    }
     let mut add = |suite: Option<&str>, text: &str| {
         entry(index, suite, text.trim(), reason).map(|found| entries.extend(found))
     };
-    let Some((mut suite, mut rest)) =
-        line.split_once("::").map(|(suite, rest)| (suite.trim(), rest))
-    else {
-        return add(None, line);
-    };
-    // Pasting can join two lines.
-    while let Some((before, after)) = rest.split_once(SEPARATOR) {
-        let Some(split) = before.strip_suffix(suite).map(str::len).or_else(|| before.rfind(' '))
-        else {
-            break;
-        };
-        add(Some(suite), before[..split].trim_end_matches([' ', ',', ';']))?;
-        (suite, rest) = (before[split..].trim(), after);
+    let Some((lead, _)) = line.split_once(SEPARATOR) else { return add(None, &line) };
+    let mut line = &*line;
+    for word in lead.split(' ').filter_map(|word| word.strip_suffix(':')) {
+        let is_timing = word.strip_suffix('s').is_some_and(|time| time.parse::<f64>().is_ok());
+        match Verdict::from_name(word) {
+            Some(verdict) if counts_in(kind, &verdict) => {
+                line = line.split_once(&format!("{word}: ")).map_or(line, |(_, name)| name);
+                let counted = line.rsplit_once(" (").filter(|(_, count)| count.contains(" of "));
+                line = counted.map_or(line, |(name, _)| name);
+            }
+            None if !is_timing => {}
+            _ => return Ok(()),
+        }
     }
-    add(Some(suite), rest)
+    let Some((mut suite, mut rest)) = line.split_once(SEPARATOR) else { return Ok(()) };
+    while let Some((between, after)) = rest.split_once(SEPARATOR) {
+        let start = line.len() - rest.len();
+        // Pasting can join two lines; but a suite's own name may hold the separator too.
+        match between.strip_suffix(suite).map(str::len).or_else(|| between.rfind(' ')) {
+            Some(split) => {
+                add(Some(suite.trim()), between[..split].trim_end_matches([' ', ',', ';']))?;
+                suite = &between[split..];
+            }
+            None => suite = &line[start - SEPARATOR.len() - suite.len()..start + between.len()],
+        }
+        rest = after;
+    }
+    add(Some(suite.trim()), rest)
 }
 
 fn without_markdown(line: &str) -> Cow<'_, str> {
@@ -144,17 +155,26 @@ fn entry(
         let has_shape = text.trim_end_matches('.').contains(['/', '\\', '.', '*']);
         !text.contains(' ')
             && has_shape
+            && (text == "**" || text.contains(char::is_alphanumeric))
             && !text.ends_with(':')
             && !text.contains("://")
             && (!is_emphasis || text.contains(['/', '.']))
     };
-    let is_prose = |suite: &str| suite.contains([':', '\'', '<', '(']);
     let (mut name, mut condition) = (text, None);
-    if let Some((before, expression)) = text.split_once(" if ")
-        && (suite.is_some_and(|suite| !is_prose(suite))
-            || looks_like_path(before.split(" [").next().unwrap_or(before).trim_end()))
-    {
-        (name, condition) = (before.trim_end(), Some(Expression::parse(expression.trim())?));
+    if let Some((before, expression)) = text.split_once(" if ") {
+        let is_entry = looks_like_path(before.split(" [").next().unwrap_or(before).trim_end());
+        match Expression::parse(expression.trim()) {
+            Ok(parsed) if is_entry || suite.is_some() => {
+                (name, condition) = (before.trim_end(), Some(parsed))
+            }
+            Err(error)
+                if is_entry
+                    && !suite.is_some_and(|suite| suite.contains([':', '\'', '<', '('])) =>
+            {
+                return Err(error);
+            }
+            _ => {}
+        }
     }
     let mut labels = Vec::new();
     while let Some((before, label)) = name.strip_suffix(']').and_then(|rest| rest.rsplit_once(" ["))
@@ -164,10 +184,10 @@ fn entry(
     }
     let mut reason = reason.filter(|reason| !reason.is_empty());
     // In `SUITE :: a.cpp (flaky)`, the remark serves as the reason.
-    if suite.is_some()
-        && let Some((path, remark)) = name.split_once(' ')
+    if let Some((path, remark)) = name.split_once(' ')
         && path.rsplit(['/', '\\']).next().is_some_and(|file| file.contains('.'))
         && remark.trim_start().starts_with(['(', '-', '–', '—'])
+        && (suite.is_some() || looks_like_path(path))
     {
         (name, reason) = (path, reason.or(Some(remark.trim())));
     }
@@ -179,6 +199,6 @@ fn entry(
         labels,
         condition,
         reason: reason.map(str::to_owned),
-        may_be_prose: suite.map_or_else(|| !looks_like_path(name), is_prose),
+        may_be_prose: !looks_like_path(name) && (suite.is_none() || name.contains(' ')),
     }))
 }

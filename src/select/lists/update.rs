@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Entry, List};
 use crate::files::{read_text, write_atomically};
@@ -39,6 +39,11 @@ fn update<'a>(
     knows_features: bool,
 ) -> Result<(usize, usize)> {
     let text = if file.exists() { read_text(file)? } else { String::new() };
+    ensure!(
+        !text.contains(char::REPLACEMENT_CHARACTER),
+        "'{}' is neither UTF-8 nor UTF-16, so rewriting it would damage it",
+        file.display()
+    );
     let list = List::parse(file, &text, ListKind::XFail)?;
     let mut evidence = vec![Evidence::default(); list.entries.len()];
     let mut failures = Vec::new();
@@ -55,6 +60,8 @@ fn update<'a>(
             let evidence = &mut evidence[index];
             evidence.incomplete |= list.entries[index].is_glob() && !test.suite.is_whole;
             evidence.incomplete |= list.entries[index].condition.is_some() && !knows_features;
+            evidence.incomplete |=
+                list.entries[index].labels.is_empty() && test.config.extras.variants.is_narrowed;
             match result.verdict {
                 Verdict::Pass | Verdict::XPass if !was_only_built => evidence.passed = true,
                 Verdict::Fail | Verdict::XFail | Verdict::Unsupported => {}

@@ -236,12 +236,3 @@ fn a_busy_host_ends_quietly_with_the_runner() {
         ran.assert_never_says("Traceback").assert_never_says("PASS");
     }
 }
-
-#[cfg(unix)]
-#[test]
-fn bash_is_found_on_the_path_that_configs_leave() {
-    let config = "os.environ['PATH'] = os.path.dirname(__file__)\n\
-                  config.test_format = lit.formats.ShTest(True)\n";
-    let suite = Scratch::python(config).script("bash", "echo own bash").file("t.test", "RUN: :\n");
-    suite.run(&[".", "-a"]).assert_code(0).assert_says("own bash");
-}

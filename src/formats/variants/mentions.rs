@@ -15,6 +15,7 @@ pub struct Word {
     pub text: String,
     pub is_temporary: bool,
     pub role: Role,
+    is_checked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +34,7 @@ pub struct Mention {
     pub path: PathBuf,
     pub role: Role,
     pub is_relative: bool,
-    /// Whether the line holds one of the `CHECKERS`.
+    /// Whether its command is one of the `CHECKERS`.
     pub is_checked: bool,
     is_glob: bool,
     is_temporary: bool,
@@ -53,7 +54,8 @@ impl Words {
         let command = command.replace(temp_name, TEMP).replace("%{readfile:", " ");
         let is_boundary = |c: char| c.is_whitespace() || "|&;<>=,(){}".contains(c);
         let mut words = Vec::new();
-        let (mut arrows, mut follows_option, mut clears) = (0, false, false);
+        let (mut arrows, mut follows_option) = (0, false);
+        let (mut clears, mut is_checked) = (false, false);
         for piece in command.replace(['"', '\''], "").split_inclusive(is_boundary) {
             let word = piece.trim_end_matches(is_boundary);
             if !word.is_empty() {
@@ -70,42 +72,35 @@ impl Words {
                 // An option may be joined to its value, as in `-I%t.dir`.
                 let from_temp = word.find(TEMP).map(|start| word[start..].replace(TEMP, temp_name));
                 let is_temporary = from_temp.is_some();
+                is_checked |= !is_temporary && is_checker(word);
                 words.push(Word {
                     text: from_temp.unwrap_or_else(|| word.into()),
                     is_temporary,
                     role,
+                    is_checked,
                 });
                 (follows_option, clears) = (word == "-o", clears || matches!(word, "rm" | "mkdir"));
             }
             arrows += usize::from(piece.ends_with('>'));
-            clears &= !piece.ends_with(['|', '&', ';']);
+            if piece.ends_with(['|', '&', ';']) {
+                (clears, is_checked) = (false, false);
+            }
         }
         Self(words)
     }
 
     pub fn is_check(&self) -> bool {
-        let names = self
-            .0
-            .iter()
-            .filter(|word| !word.is_temporary)
-            .filter_map(|word| Path::new(&word.text).file_name());
-        names.map(|name| name.to_string_lossy().to_lowercase()).any(|name| {
-            CHECKERS.contains(
-                &name
-                    .trim_end_matches(".exe")
-                    .trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'),
-            )
-        })
+        self.0.iter().any(|word| word.is_checked)
     }
 
     pub fn mentions(self, cwd: &Path) -> impl Iterator<Item = Mention> {
-        let is_checked = self.is_check();
         // A check such as `ls | count 0` looks at the folder without naming it.
         let lists_folder = self.0.iter().any(|word| matches!(&*word.text, "ls" | "find"));
         let folder = lists_folder.then(|| Word {
             text: ".".into(),
             is_temporary: false,
             role: Role::Argument,
+            is_checked: true,
         });
         let words = self.0.into_iter().chain(folder).filter(|word| !word.text.starts_with('-'));
         words.map(move |word| {
@@ -114,12 +109,20 @@ impl Words {
                 path: normalize(cwd, literal),
                 role: word.role,
                 is_relative: literal.is_relative(),
-                is_checked,
+                is_checked: word.is_checked,
                 is_glob: literal.as_os_str().len() < word.text.len(),
                 is_temporary: word.is_temporary,
             }
         })
     }
+}
+
+/// Also as `/usr/bin/FileCheck-22` and `filecheck.exe`.
+fn is_checker(word: &str) -> bool {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
+    let name =
+        name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+    CHECKERS.contains(&name)
 }
 
 pub fn starts_with_text(path: &Path, start: &Path) -> bool {

@@ -43,7 +43,7 @@ pub struct Settings {
     pub external_tools: bool,
     pub verify_tools: bool,
     /// None without `--cache`.
-    pub cache: Option<crate::cache::Options>,
+    pub cache: Option<CacheSettings>,
     /// None leaves it to each config.
     pub warm_tools: Option<bool>,
     /// How many characters of each command's output a transcript shows.
@@ -69,4 +69,14 @@ impl Settings {
         let words = fixed.split(' ').chain([leaks]).map(str::to_owned);
         words.chain(self.valgrind_args.iter().cloned()).collect()
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CacheSettings {
+    /// The most that the store may hold, in bytes.
+    pub size: u64,
+    /// Whether to say why each command that runs could not be replayed.
+    pub explains: bool,
+    /// Set by `--repeat`, whose every round must be a real one.
+    pub replays_only_builds: bool,
 }

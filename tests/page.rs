@@ -1,4 +1,4 @@
-//! The HTML page in headless Chromium. Without `chromium` on PATH, there is nothing to run it in.
+//! The HTML page in headless Chromium.
 #![cfg(unix)]
 
 mod common;
@@ -29,10 +29,9 @@ document.title = "seen|" + seen.join("|");
 </script>"#;
 
 #[test]
+#[ignore = "needs chromium; .ci/run installs it and runs this"]
 fn a_page_of_50000_results_can_be_searched_and_read() {
-    let Ok(chromium) = which::which("chromium") else {
-        return eprintln!("skipped: chromium is not installed");
-    };
+    let chromium = "chromium";
     let mut lines = vec![json!({"fastlit_results": 1, "planned": 50_000})];
     for index in 0..50_000u64 {
         let (test, variant) = (index / 4, ["cpu", "gpu", "hip", "opencl"][index as usize % 4]);

@@ -16,16 +16,6 @@ pub use folder::folder;
 
 use crate::outcome::CommandRecord;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// The most that the store may hold, in bytes.
-    pub size: u64,
-    /// Whether to say why each command that runs could not be replayed.
-    pub explains: bool,
-    /// Set by `--repeat`, whose every round must be a real one.
-    pub replays_only_builds: bool,
-}
-
 /// The cache, as the tests of one suite use it.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {

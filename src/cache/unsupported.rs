@@ -4,9 +4,10 @@ use std::io;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use super::{Lookup, Options, Request, Scope, Tally};
+use super::{Lookup, Request, Scope, Tally};
 use crate::outcome::CommandRecord;
 use crate::process::Tree;
+use crate::settings::CacheSettings;
 
 pub enum Cache {}
 
@@ -15,7 +16,7 @@ pub enum Miss {}
 pub struct Session<'a>(Miss, PhantomData<Scope<'a>>);
 
 impl Cache {
-    pub fn open(_: Options) -> io::Result<Self> {
+    pub fn open(_: CacheSettings) -> io::Result<Self> {
         Err(io::Error::other("it needs Linux on x86-64"))
     }
 

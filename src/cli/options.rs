@@ -9,7 +9,6 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
 
 use super::args::{Axis, OutputArgs, RunArgs};
-use crate::cache;
 use crate::discovery::Cell;
 use crate::outcome::Verdict;
 use crate::paths::normalize;
@@ -21,7 +20,7 @@ use crate::report::summary::SummaryOptions;
 use crate::select::lists::List;
 use crate::select::{Expectations, Filter, Names, Order, Selection, Shard};
 use crate::settings::Level;
-use crate::settings::Settings;
+use crate::settings::{CacheSettings, Settings};
 use crate::suite::ListKind;
 
 const DEFAULT_OUTPUT_LIMIT: usize = 10240;
@@ -86,7 +85,7 @@ impl Options {
             update_tests: execution.update_tests,
             external_tools: args.own.external_tools,
             verify_tools: args.own.verify_tools,
-            cache: (args.own.cache || args.own.explain_cache).then(|| cache::Options {
+            cache: (args.own.cache || args.own.explain_cache).then(|| CacheSettings {
                 size: (args.own.cache_size as u64).saturating_mul(1 << 20),
                 explains: args.own.explain_cache,
                 replays_only_builds: args.own.repeat.is_some(),

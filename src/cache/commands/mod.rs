@@ -23,14 +23,15 @@ use bstr::{BString, ByteSlice};
 
 pub use session::{Miss, Session};
 
-use super::{Options, Tally};
+use super::Tally;
 use crate::process::trace;
+use crate::settings::CacheSettings;
 use built::BuiltPrograms;
 use digests::{Digest, Digests};
 use store::Store;
 
 pub struct Cache {
-    options: Options,
+    options: CacheSettings,
     store: Store,
     digests: Digests,
     built: BuiltPrograms,
@@ -70,7 +71,7 @@ impl Reason {
 }
 
 impl Cache {
-    pub fn open(options: Options) -> io::Result<Self> {
+    pub fn open(options: CacheSettings) -> io::Result<Self> {
         trace::prepare()?;
         let store = Store::open(super::folder()?.join("commands"), options.size)?;
         Ok(Self {

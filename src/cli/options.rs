@@ -19,8 +19,7 @@ use crate::report::rerun::Rerun;
 use crate::report::summary::SummaryOptions;
 use crate::select::lists::List;
 use crate::select::{Expectations, Filter, Names, Order, Selection, Shard};
-use crate::settings::Level;
-use crate::settings::{CacheSettings, Settings};
+use crate::settings::{CacheSettings, Level, Settings};
 use crate::suite::ListKind;
 
 const DEFAULT_OUTPUT_LIMIT: usize = 10240;

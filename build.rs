@@ -1,4 +1,4 @@
-//! Builds the library that parks warm tools, which the executable embeds.
+//! Builds the library that parks warm tools, which the executable embeds, and sets link options.
 
 use std::env;
 use std::path::Path;
@@ -13,6 +13,11 @@ fn main() {
     }
     let given = |name: &str| env::var(name).unwrap_or_default();
     let target = given("TARGET");
+    if target == "x86_64-unknown-linux-gnu" {
+        // Relocating the executable is a fifth of a small FileCheck run. A random address protects
+        // nothing in a program whose inputs are commands to run.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     let is_supported = target.ends_with("-linux-gnu")
         && matches!(&*given("CARGO_CFG_TARGET_ARCH"), "x86_64" | "aarch64");
     if !is_supported {

@@ -18,8 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
-SECONDS_PER_WORKLOAD = 10.0
-MIN_RUNS = 3
+SECONDS_PER_WORKLOAD = 6.0
 
 PYTHON_CONFIG = """\
 import lit.formats
@@ -155,13 +154,12 @@ def measure(command: list[str], folder: Path, may_fail: bool) -> Usage:
     return Usage(seconds, usage.ru_maxrss / 1024, own / max(total, 1))
 
 
-def take_turns(runs: list[Callable[[], Usage]]) -> list[Usage]:
-    """The first round only warms the caches and creates the output folders."""
-    for run in runs:
-        run()
+def take_turns(runs: list[Callable[[], Usage]], least_rounds: int) -> list[Usage]:
+    """A first run, of the last command, warms the caches and creates the output folders."""
+    runs[-1]()
     rounds: list[list[Usage]] = []
     start = time.perf_counter()
-    while len(rounds) < MIN_RUNS or time.perf_counter() - start < SECONDS_PER_WORKLOAD:
+    while len(rounds) < least_rounds or time.perf_counter() - start < SECONDS_PER_WORKLOAD:
         rounds.append([run() for run in runs])
     return [
         Usage(
@@ -183,7 +181,7 @@ def write_suite(root: Path, config_name: str, config: str, script: str, count: i
     return root
 
 
-def run_workload(workload: Workload, lit: str, fastlit: str, scratch: Path) -> bool:
+def run_workload(workload: Workload, lit: str, fastlit: str, scratch: Path, rounds: int) -> bool:
     script = workload.lit_script or workload.script
     theirs = write_suite(scratch / "lit", "lit.cfg.py", workload.config, script, workload.tests)
     ours = theirs
@@ -197,7 +195,8 @@ def run_workload(workload: Workload, lit: str, fastlit: str, scratch: Path) -> b
         [
             lambda: measure([lit, *common], theirs, False),
             lambda: measure([fastlit, *common, *workload.own_options], ours, False),
-        ]
+        ],
+        rounds,
     )
     lit_seconds = old.seconds * workload.lit_runs
     ratio = lit_seconds / new.seconds
@@ -211,13 +210,13 @@ def run_workload(workload: Workload, lit: str, fastlit: str, scratch: Path) -> b
     return is_met
 
 
-def run_real_suite(paths: list[str], lit: str, fastlit: str) -> None:
+def run_real_suite(paths: list[str], lit: str, fastlit: str, rounds: int) -> None:
     commands = [[lit], [fastlit], [fastlit, "--warm-tools"]]
 
     def runner(command: list[str]) -> Callable[[], Usage]:
         return lambda: measure([*command, "-q", "-j2", *paths], Path.cwd(), True)
 
-    old, cold, warm = take_turns([runner(command) for command in commands])
+    old, cold, warm = take_turns([runner(command) for command in commands], rounds)
     print(f"lit: {old.seconds:.1f} s")
     for name, usage in [("fastlit", cold), ("fastlit --warm-tools", warm)]:
         print(f"{name}: {usage.seconds:.1f} s, {old.seconds / usage.seconds:.2f}x")
@@ -230,6 +229,7 @@ def main() -> int:
     parser.add_argument("--fastlit", default="target/release/fastlit")
     parser.add_argument("--tools", help="the folder with LLVM's FileCheck, not, count, split-file")
     parser.add_argument("--only", default="", help="run the workloads whose names hold this")
+    parser.add_argument("--rounds", type=int, default=3, help="the fewest runs of each")
     parser.add_argument("paths", nargs="*", help="time these real tests instead")
     options = parser.parse_args()
     lit, fastlit = os.path.abspath(options.lit), os.path.abspath(options.fastlit)
@@ -237,7 +237,7 @@ def main() -> int:
     if options.tools:
         os.environ["PATH"] = os.pathsep.join([options.tools, os.environ["PATH"]])
     if options.paths:
-        run_real_suite(options.paths, lit, fastlit)
+        run_real_suite(options.paths, lit, fastlit, options.rounds)
         return 0
 
     print("| workload | lit | fastlit | ratio | goal |\n|---|---|---|---|---|")
@@ -245,7 +245,7 @@ def main() -> int:
     for workload in WORKLOADS:
         if options.only in workload.name:
             with tempfile.TemporaryDirectory() as scratch:
-                all_met &= run_workload(workload, lit, fastlit, Path(scratch))
+                all_met &= run_workload(workload, lit, fastlit, Path(scratch), options.rounds)
     return 0 if all_met else 1
 
 

@@ -231,7 +231,12 @@ fn a_busy_host_ends_quietly_with_the_runner() {
     use std::os::unix::process::CommandExt;
     for signal in ["os.kill(os.getppid(), 9)", "os.killpg(0, 2)"] {
         let suite = passing(&format!("import time\n{signal}\ntime.sleep(600)"));
-        let ran = Ran::of(suite.command(&["."]).process_group(0));
+        // A shell's background jobs, as on CI, start with Ctrl-C ignored.
+        let launch = "import os, signal, sys; signal.signal(2, signal.SIG_DFL); \
+                      os.execv(sys.argv[1], sys.argv[1:])";
+        let mut command = std::process::Command::new("python3");
+        command.args(["-c", launch, common::FASTLIT, "."]).current_dir(suite.root());
+        let ran = Ran::of(command.process_group(0));
         assert_ne!(ran.code, 0);
         ran.assert_never_says("Traceback").assert_never_says("PASS");
     }

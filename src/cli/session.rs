@@ -80,7 +80,7 @@ pub fn find_tests(
 ) -> Result<(Catalog, Option<TempDir>)> {
     // Tests get a temporary folder of their own, so that what they leave there is removed.
     let temp_dir = (will_run && std::env::var_os("LIT_PRESERVES_TMP").is_none())
-        .then(|| tempfile::Builder::new().prefix("lit-tmp-").tempdir())
+        .then(|| tempfile::Builder::new().prefix("lit-tmp-").rand_bytes(8).tempdir())
         .transpose()
         .context("cannot create a temporary folder")?;
     if let Some((cache, folder)) = engine.cache.as_ref().zip(temp_dir.as_ref()) {

@@ -89,6 +89,10 @@ fn run_tool(
     if overrules || disagrees {
         let joined = |captured: Captured| [captured.head, captured.tail].concat();
         produced.status = real_status;
+        // FileCheck leaves its input unread only when it refuses its arguments or check file.
+        if real_status != 2 {
+            produced.unread.clear();
+        }
         produced.streams = [joined(real.stdout), joined(real.stderr)];
     }
     Ok(produced)

@@ -6,7 +6,10 @@ use std::process::Command;
 
 use common::{Ran, Scratch};
 
-const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+fn python() -> Command {
+    let usual = if cfg!(windows) { "python" } else { "python3" };
+    Command::new(std::env::var_os("FASTLIT_PYTHON").unwrap_or(usual.into()))
+}
 
 fn with_shims() -> Scratch {
     let suite =
@@ -20,15 +23,14 @@ fn the_launchers_run_directly_and_through_python() {
     let suite = with_shims();
     for name in ["llvm-lit", "lit"] {
         let launcher = suite.path(&format!("my bin/{name}"));
-        let mut through_python = Command::new(PYTHON);
+        let mut through_python = python();
         through_python.arg(&launcher).env("FASTLIT_PYTHON", "not-this-one");
         for mut command in [Command::new(&launcher), through_python] {
             // Under these names `report` is a folder, not a subcommand.
             let ran = Ran::of(command.arg("report").current_dir(suite.root()));
             ran.assert_code(0).assert_verdicts(&[("report/a.test", "PASS")]);
         }
-        let ran =
-            Ran::of(Command::new(PYTHON).arg(&launcher).arg("missing").current_dir(suite.root()));
+        let ran = Ran::of(python().arg(&launcher).arg("missing").current_dir(suite.root()));
         ran.assert_code(2).assert_says(&format!("{name}: warning:"));
     }
 }
@@ -108,7 +110,7 @@ fn a_wrong_llvm_lit_is_refused() {
 fn lit_main_starts_fastlit_with_built_in_params() {
     let package = std::path::absolute("src/python").unwrap();
     let tree = build_tree(&format!("sys.path.insert(0, r'{}')", package.display()));
-    let mut command = Command::new(PYTHON);
+    let mut command = python();
     command.args(["-B", "build/llvm-lit", "src"]).env("FASTLIT_EXECUTABLE", common::FASTLIT);
     Ran::of(command.current_dir(tree.root())).assert_code(0).assert_says("True built-in ours");
 }

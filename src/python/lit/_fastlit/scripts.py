@@ -57,6 +57,7 @@ def run(
         "temp_base": engine.locate(temp_base),
         "external_shell": bool(external_shell),
         "pipefail": bool(config.pipefail),
+        "warm_tools": export.warm_tools(config),
         "timeout": export.whole_seconds(limit),
         **options,
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -148,8 +149,11 @@ fn identify(tool: Tool, program: &Path) -> Maker {
     if !is_native || !contents.contains_str(message) {
         return Maker::Other;
     }
-    let version =
-        if tool == Tool::FileCheck { llvm_version(program) } else { Some(check::VERSION) };
+    let version = if tool == Tool::FileCheck {
+        remembered_version(program, &contents)
+    } else {
+        Some(check::VERSION)
+    };
     version.filter(|version| *version >= OLDEST_FILECHECK).map_or(Maker::Other, Maker::Llvm)
 }
 
@@ -160,6 +164,19 @@ fn is_this_program(program: &Path) -> bool {
     length(own) == length(program)
         && (program.canonicalize().is_ok_and(|target| target == own)
             || read_plain_file(own).ok() == read_plain_file(program).ok())
+}
+
+/// Asking takes as long as all the rest of a one-test run, so the answer is kept by the file's hash.
+fn remembered_version(program: &Path, contents: &[u8]) -> Option<u32> {
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(contents);
+    let Ok(folder) = crate::cache::folder() else { return llvm_version(program) };
+    let note = folder.join(format!("filecheck-{hash:016x}"));
+    let remembered = crate::files::read_text(&note).ok().and_then(|text| text.parse().ok());
+    remembered.or_else(|| {
+        let version = llvm_version(program)?;
+        let _ = crate::files::write_atomically(&note, |out| write!(out, "{version}"));
+        Some(version)
+    })
 }
 
 fn llvm_version(program: &Path) -> Option<u32> {

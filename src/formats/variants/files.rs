@@ -46,6 +46,8 @@ pub struct Files {
     keeps_apart: bool,
     /// Copies of the files that all variants start from.
     shared: BTreeMap<PathBuf, Version>,
+    /// Those files as the current line found them, which is how each variant leaves them.
+    start_of_line: Option<Snapshot>,
     /// What each variant has changed.
     overlays: BTreeMap<usize, BTreeMap<PathBuf, Version>>,
     /// The paths that variants made, as opposed to changed.
@@ -62,6 +64,7 @@ impl Files {
             stored_count: 0,
             keeps_apart,
             shared: BTreeMap::new(),
+            start_of_line: None,
             overlays: BTreeMap::new(),
             created: BTreeSet::new(),
         };
@@ -83,6 +86,7 @@ impl Files {
             .filter(|mention| is_checked_later(&mention.path) && !mention.path.is_dir());
         let watched: Vec<PathBuf> =
             own.chain(checked).map(|mention| mention.path.clone()).collect();
+        let known = self.named.len();
         self.named.extend(watched);
 
         let is_read = |file: &Path| {
@@ -92,7 +96,14 @@ impl Files {
         let (read, logs): (BTreeSet<_>, _) =
             appended.map(|mention| mention.path.clone()).partition(|file| is_read(file));
         self.named.extend(read);
+        if self.named.len() != known || self.logs != logs {
+            self.start_of_line = None;
+        }
         self.logs = logs;
+    }
+
+    pub fn begin_line(&mut self) {
+        self.start_of_line = None;
     }
 
     fn output_folder(&self) -> &Path {
@@ -128,20 +139,20 @@ impl Files {
 
     pub fn snapshot(&self) -> Snapshot {
         let output_folder = self.output_folder();
-        let temporary = WalkDir::new(output_folder)
-            .min_depth(1)
-            .into_iter()
-            .filter_entry(|entry| self.is_temporary(entry.path()));
+        // The folder holds the files of thousands of tests, so no path is built for theirs.
+        let start = Path::new(self.temp_name.file_name().unwrap_or_default());
+        let entries = fs::read_dir(output_folder).into_iter().flatten().flatten();
+        let temporary = entries.filter(|entry| starts_with_text(entry.file_name().as_ref(), start));
         // Folders that hold other tests' files are never looked into.
         let roots = self
             .named
             .iter()
             .filter(|path| !output_folder.starts_with(path) && !self.is_temporary(path));
-        let named = roots.flat_map(|root| {
+        let walks = temporary.map(|entry| entry.path()).chain(roots.cloned()).flat_map(|root| {
             let walk = WalkDir::new(root).follow_root_links(false).into_iter();
             walk.filter_entry(|entry| Some(entry.file_name()) != output_folder.file_name())
         });
-        let paths = temporary.chain(named).flatten().map(walkdir::DirEntry::into_path);
+        let paths = walks.flatten().map(walkdir::DirEntry::into_path);
         let stamped =
             paths.filter(|path| !self.logs.contains(path)).map(|path| (stamp(&path), path));
         stamped.filter_map(|(stamp, path)| Some((path, stamp?))).collect()
@@ -149,7 +160,7 @@ impl Files {
 
     /// Runs `action` among `variant`'s files.
     pub fn as_variant<T>(&mut self, variant: usize, action: impl FnOnce() -> T) -> io::Result<T> {
-        let before = self.snapshot();
+        let before = self.start_of_line.take().unwrap_or_else(|| self.snapshot());
         if self.keeps_apart {
             self.back_up(&before)?;
             apply(&self.overlays.remove(&variant).unwrap_or_default(), move_file)?;
@@ -179,6 +190,7 @@ impl Files {
             self.overlays.entry(variant).or_default().insert(path.clone(), version);
         }
         apply(&originals, copy_file)?;
+        self.start_of_line = Some(before).filter(|_| self.keeps_apart);
         Ok(result)
     }
 

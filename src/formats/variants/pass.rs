@@ -85,6 +85,7 @@ impl Runner<'_> {
             if let Some(builds) = self.builds.as_mut().filter(|_| line.in_run_phase) {
                 builds.seal();
             }
+            self.files.begin_line();
             shell.is_on_device = line.device != Device::None;
             if line.is_per_variant || uses_own_files || states_differ {
                 live.into_iter().for_each(|progress| self.run_own(&mut shell, index, progress));

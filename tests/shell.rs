@@ -161,5 +161,7 @@ fn the_external_shell_runs_bash_with_stand_ins_for_missing_tools() {
         .run(&[]);
     let verdicts = ["bash", "pipefail", "readfile", "unreadable"].map(|name| run.verdict(name));
     assert_eq!(verdicts, ["PASS", "FAIL", "PASS", "FAIL"]);
-    assert!(run.output("pipefail").contains("false | true # RUN: at line 2\n+ false\n"));
+    // bash traces the stages of a pipeline in either order.
+    let trace = run.output("pipefail");
+    assert!(trace.contains("false | true # RUN: at line 2\n+ ") && trace.contains("+ false\n"));
 }

@@ -1,54 +1,67 @@
 //! The fastlit test runner. `docs/architecture.md` is the map; this library is not a stable API.
 
-pub mod cache;
+mod cache;
 
-pub mod cli;
+mod cli;
 
-pub mod diagnostics;
+mod diagnostics;
 
-pub mod discovery;
+mod discovery;
 
-pub mod engine;
+mod engine;
 
-pub mod features;
+mod features;
 
-pub mod files;
+mod files;
 
-pub mod formats;
+mod formats;
 
-pub mod lint;
+mod hash;
+mod lint;
 
-pub mod outcome;
+mod outcome;
 
-pub mod paths;
+mod paths;
 
-pub mod pattern;
+mod pattern;
 
-pub mod process;
+mod process;
 
-pub mod python;
+mod python;
 
-pub mod report;
+mod report;
 
-pub mod run;
+mod run;
 
-pub mod script;
+mod script;
 
-pub mod select;
+mod select;
 
-pub mod settings;
+mod settings;
 
-pub mod shell;
+mod shell;
 
-pub mod slurm;
+mod slurm;
 
-pub mod suite;
+mod suite;
 
-pub mod text;
+mod text;
 
-pub mod tools;
+mod threads;
+mod tools;
 
-pub mod yaml;
+mod yaml;
+
+pub use cli::main;
+
+/// What the fuzz targets call.
+pub mod parsers {
+    pub use crate::pattern::Pattern;
+    pub use crate::script::{Expander, Script, TestPaths, unmark};
+    pub use crate::select::lists::List;
+    pub use crate::shell::parse as parse_command;
+    pub use crate::suite::ListKind;
+}
 
 /// The release of lit whose behaviour and report formats we match.
-pub const LIT_VERSION: [u32; 3] = [23, 1, 8];
+const LIT_VERSION: [u32; 3] = [23, 1, 8];

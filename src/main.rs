@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    fastlit::cli::main(&std::env::args_os().collect::<Vec<_>>())
+    fastlit::main(&std::env::args_os().collect::<Vec<_>>())
 }

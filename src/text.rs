@@ -96,12 +96,7 @@ pub fn without_log_decoration(line: &str) -> Cow<'_, str> {
         let time = r"(?:\d{4}-\d\d-\d\d[T ]|\w{3}, \d\d \w{3} \d{4} )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| GMT| UTC|[+-]\d\d:?\d\d)?";
         // `gh run view --log` puts the job and the step first.
         let stamp = format!(r"^(?:[^\t]*\t[^\t]*\t)?\x{{feff}}?[ ]*(?:\[{time}\]|{time})(?: |$)");
-        Regex::new(
-            &format!(r"{stamp}|\x1b\[[0-9;]*[A-Za-z]")
-                .replace(r"\d", "[0-9]")
-                .replace(r"\w", "[A-Za-z]"),
-        )
-        .expect("the pattern is valid")
+        ascii_regex(&format!(r"{stamp}|\x1b\[[0-9;]*[A-Za-z]"))
     });
     let has_time =
         line.as_bytes().windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b':');

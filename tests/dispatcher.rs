@@ -157,3 +157,15 @@ fn the_temporary_folder_is_private_and_removed() {
             && !std::path::Path::new(&suite.read("name")).exists()
     );
 }
+
+#[test]
+fn a_signal_during_discovery_leaves_no_temporary_folder() {
+    let slow = "probes: [{command: [sh, -c, 'echo $$ > pid.new; mv pid.new pid; exec sleep 60']}]";
+    let suite = Scratch::yaml(slow).file("a.test", "RUN: :\n").file("tmp/kept", "");
+    let mut child = suite.command(&["."]).env("TMPDIR", suite.path("tmp")).spawn().unwrap();
+    wait_until(|| suite.path("pid").exists());
+    assert!(signal("TERM", &child.id().to_string()));
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(std::fs::read_dir(suite.path("tmp")).unwrap().count(), 1);
+    wait_until(|| !signal("0", suite.read("pid").trim()));
+}

@@ -241,3 +241,69 @@ fn a_busy_host_ends_quietly_with_the_runner() {
         ran.assert_never_says("Traceback").assert_never_says("PASS");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn what_a_config_changes_in_lit_config_or_its_process_reaches_the_tests() {
+    let external = "config.test_format = lit.formats.ShTest(True)\n";
+    let limit = "import resource as r\nr.setrlimit(r.RLIMIT_NOFILE, (321, r.getrlimit(r.RLIMIT_NOFILE)[1]))";
+    let cases = [
+        ("", "lit_config.per_test_coverage = True", "printenv LLVM_PROFILE_FILE", "PASS"),
+        ("", "lit_config.noExecute = True", "false", "PASS"),
+        (external, "lit_config.bashPath = '/usr/bin/false'", "true", "FAIL"),
+        (
+            external,
+            "lit_config.useValgrind = True; lit_config.valgrindArgs = ['false']",
+            "true",
+            "FAIL",
+        ),
+        ("", "os.umask(0o057)", "sh -c umask | grep 057", "PASS"),
+        ("", limit, "sh -c 'ulimit -n' | grep 321", "PASS"),
+    ];
+    // With a patch, the same test runs through a Python worker.
+    let patch = "lit.formats.ShTest.execute = lambda *a, f=lit.formats.ShTest.execute: f(*a)";
+    for (format, change, command, verdict) in cases {
+        let opposite = if verdict == "PASS" { "FAIL" } else { "PASS" };
+        for (change, patch, verdict) in
+            [(change, "", verdict), (change, patch, verdict), ("", "", opposite)]
+        {
+            let suite = Scratch::python(&format!("{format}{change}\n{patch}"));
+            let ran = suite.file("t.test", format!("RUN: {command}\n")).run(&[".", "-v"]);
+            ran.assert_verdicts(&[("t.test", verdict)]);
+        }
+    }
+}
+
+#[test]
+fn a_change_that_would_have_no_effect_is_refused() {
+    let cases = [
+        ("lit_config.local_config_names = ['my.cfg']", "AttributeError"),
+        (
+            "lit.TestRunner.parseIntegratedTestScriptCommands = print",
+            "for lit.TestRunner.parseIntegratedTestScriptCommands",
+        ),
+        ("lit.TestRunner.executeBuiltinRm = print", "for lit.TestRunner.executeBuiltinRm"),
+        ("lit.TestRunner.IntegratedTestKeywordParser.parseLine = print", "KeywordParser.parseLine"),
+        (
+            "class G(lit.formats.GoogleTest): prepareCmd = print\nconfig.test_format = G('.', 'T')",
+            "or prepareCmd",
+        ),
+        (
+            "lit.formats.GoogleTest.execute = print\nconfig.test_format = lit.formats.GoogleTest('.', 'T')",
+            "replace both whole",
+        ),
+    ];
+    for (change, message) in cases {
+        let suite = Scratch::python(change).file("t.test", "RUN: echo\n");
+        suite.run(&["."]).assert_code(2).assert_says(message);
+    }
+}
+
+#[test]
+fn no_time_limit_reads_as_zero_and_a_feature_that_is_no_text_is_dropped() {
+    let suite = Scratch::python(
+        "assert lit_config.maxIndividualTestTime == 0\nconfig.available_features.add(None)",
+    );
+    let ran = suite.file("t.test", "REQUIRES: absent\nRUN: echo\n").run(&["."]);
+    ran.assert_verdicts(&[("t.test", "UNSUPPORTED")]);
+}

@@ -293,3 +293,61 @@ for turn in [*range(40), 0, 39]:
 return PASS, """#;
     executing(body, "").file("a.test", "").run(&["-v", "."]).assert_code(0);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_step_of_lit_has_its_say() {
+    let wrap = "import lit.TestRunner as r\n\
+                def run(*a, plain=r.executeScriptInternal):\n  \
+                  out, err, status, *rest = plain(*a)\n  \
+                  return (out, 'leaked', 7, *rest) if 'LEAK' in out else (out, err, status, *rest)\n\
+                r.executeScriptInternal = run\n\
+                lit.BooleanExpression.BooleanExpression.evaluate = staticmethod(lambda *a: True)";
+    let suite = Scratch::python(wrap)
+        .file("leaks.test", "RUN: echo LEAK\n")
+        .file("needs.test", "REQUIRES: absent\nRUN: echo\n");
+    let ran = suite.run(&IN_ORDER);
+    ran.assert_verdicts(&[("leaks.test", "FAIL"), ("needs.test", "PASS")]);
+    ran.assert_says("Exit Code: 7\n\nCommand Output (stdout):")
+        .assert_says("(stderr):\n--\nleaked\n--");
+}
+
+#[test]
+fn a_script_without_commands_does_not_pass() {
+    let body =
+        "return lit.TestRunner._runShTest(test, lit_config, False, [], getTempPaths(test)[1])";
+    let suite = executing(body, "").file("t.test", "");
+    suite.run(&IN_ORDER).assert_verdicts(&[("t.test", "UNRESOLVED")]).assert_says("no commands");
+}
+
+#[test]
+fn unsupported_on_the_command_line_holds_for_any_format() {
+    let suite = executing("return FAIL, ''", "").file("t.test", "");
+    suite.run(&[".", "--unsupported=t.test"]).assert_verdicts(&[("t.test", "UNSUPPORTED")]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_executable_test_has_the_time_limit() {
+    let suite = Scratch::python("config.test_format = lit.formats.ExecutableTest()")
+        .script("t.test", "sleep 60");
+    suite.run(&[".", "--timeout=1"]).assert_verdicts(&[("t.test", "TIMEOUT")]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_test_that_a_format_made_keeps_its_own_parallelism_group() {
+    let module = "import copy\nclass Format(lit.formats.ShTest):\n  \
+                  def getTestsForPath(self, *a):\n    \
+                    for test in super().getTestsForPath(*a):\n      \
+                      test.config = copy.copy(test.config)\n      \
+                      test.config.parallelism_group = 'one'\n      \
+                      yield test\n";
+    let exclusive = "RUN: sh -c 'mkdir busy && sleep 0.3 && rmdir busy'\n";
+    let suite = with_module(module, "lit_config.parallelism_groups['one'] = 1");
+    suite
+        .file("a.test", exclusive)
+        .file("b.test", exclusive)
+        .run(&[".", "-j2", "-v"])
+        .assert_code(0);
+}

@@ -10,6 +10,10 @@ pub(crate) struct Cursor<'t> {
     pub at: usize,
 }
 
+pub(crate) fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
 pub(crate) fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }

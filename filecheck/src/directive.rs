@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr2};
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, is_space};
 use crate::options::Options;
 use crate::problem::{Parsed, bytes, refuse};
 
@@ -232,7 +232,6 @@ fn parse_suffix(cursor: &mut Cursor) -> Option<Suffix> {
 
     let is_literal = cursor.eat(b"{");
     if is_literal {
-        let is_space = |byte| matches!(byte, b' ' | b'\t'..=b'\r');
         loop {
             cursor.take_while(is_space);
             cursor.eat(b"LITERAL").then_some(())?;

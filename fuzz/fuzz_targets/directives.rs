@@ -1,7 +1,7 @@
 //! Directives, feature expressions, `%if` and substitutions.
 #![no_main]
 
-use fastlit::script::{Expander, Script, TestPaths};
+use fastlit::parsers::{Expander, Script, TestPaths};
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let Ok(script) = Script::parse(source, false) else { return };

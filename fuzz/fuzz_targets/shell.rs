@@ -2,5 +2,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
-    let _ = fastlit::shell::parse(&fastlit::script::unmark(command));
+    let _ = fastlit::parsers::parse_command(&fastlit::parsers::unmark(command));
 });

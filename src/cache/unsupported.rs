@@ -20,7 +20,7 @@ impl Cache {
         Err(io::Error::other("it needs Linux on x86-64"))
     }
 
-    pub fn set_temp_folder(&self, _: &Path) {
+    pub fn begin_run(&self, _: Option<&Path>) -> io::Result<()> {
         match *self {}
     }
 

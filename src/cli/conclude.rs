@@ -126,8 +126,11 @@ impl Conclusion<'_> {
             select::times::record(timed, diagnostics);
         }
         // Under `--no-execute` every test passes, which is no reason to empty the list.
-        if let Some(file) =
-            args.own.write_xfail_file.as_ref().filter(|_| !args.execution.no_execute)
+        if let Some(file) = args
+            .own
+            .write_xfail_file
+            .as_ref()
+            .filter(|_| !tests.iter().any(|test| test.config.switches.no_execute))
         {
             match update_xfail_file(file, pairs()) {
                 Ok((added, removed)) => diagnostics

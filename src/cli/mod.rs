@@ -6,9 +6,12 @@ mod inspect;
 mod lint;
 mod options;
 mod report;
+mod reporters;
+mod retry_alone;
 mod session;
 mod shims;
 mod slurm;
+mod temp_folder;
 mod words;
 
 use std::ffi::OsString;
@@ -103,7 +106,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
 pub fn command(name: &str) -> Command {
     let lit_version = LIT_VERSION.map(|part| part.to_string()).join(".");
     let own_version = env!("CARGO_PKG_VERSION");
-    let is_lit = matches!(name, "lit" | "llvm-lit");
+    let is_lit = crate::tools::is_named_lit(name.as_ref());
     let command = if is_lit {
         Command::new("lit").version(format!("{lit_version} (fastlit {own_version})"))
     } else {

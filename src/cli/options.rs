@@ -21,6 +21,7 @@ use crate::select::lists::List;
 use crate::select::{Expectations, Filter, Names, Order, Selection, Shard};
 use crate::settings::{CacheSettings, Level, Settings};
 use crate::suite::ListKind;
+use crate::threads;
 
 const DEFAULT_OUTPUT_LIMIT: usize = 10240;
 const CELL_LIMIT: usize = 256;
@@ -70,9 +71,7 @@ impl Options {
                 .to_possible_value()
                 .map(|value| value.get_name().into())
                 .unwrap_or_default(),
-            jobs: args
-                .workers
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            jobs: args.workers.unwrap_or_else(threads::cores),
             no_execute: execution.no_execute,
             timeout: execution.timeout,
             max_retries: execution.max_retries_per_test,

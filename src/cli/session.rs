@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
 use super::conclude::Conclusion;
-use super::inspect;
 use super::options::Options;
-use crate::diagnostics::{Diagnostics, say};
+use super::reporters::Reporters;
+use super::temp_folder::TempFolder;
+use super::{inspect, retry_alone};
+use crate::diagnostics::say;
 use crate::discovery::{Catalog, discover};
 use crate::engine::Engine;
-use crate::outcome::{TestName, TestResult, Verdict};
 use crate::process;
 use crate::report::console::{Console, RETRY_HEADING};
 use crate::report::files::ReportFile;
 use crate::report::journal::Journal;
 use crate::report::output::Output;
-use crate::report::rerun::Rerun;
-use crate::run::{Completed, Events, Observer, Run};
+use crate::run::{Completed, Events, Run};
 use crate::select::{Expectations, Plan, Planned};
 use crate::slurm::Cluster;
 use crate::suite::Test;
@@ -34,7 +34,9 @@ pub fn run(mut options: Options, cluster: Option<&Cluster>, out: &mut Output) ->
     let inspection = &args.inspection;
     let only_inspects =
         inspection.show_suites || inspection.show_tests || inspection.show_used_features;
-    let (mut catalog, _temp_dir) = find_tests(&options, &engine, !only_inspects)?;
+    let events = Events::listening_for_signals();
+    let (mut catalog, temp_folder) =
+        find_tests(&options, &engine, (!only_inspects).then_some(&events))?;
     let tests = std::mem::take(&mut catalog.tests);
     if diagnostics.errors() > 0 {
         say(format_args!("{} errors, exiting.", diagnostics.errors()));
@@ -55,12 +57,12 @@ pub fn run(mut options: Options, cluster: Option<&Cluster>, out: &mut Output) ->
         }
         return Ok(0);
     }
-    prepare(&mut options.expectations, &catalog, &tests, diagnostics)?;
+    let _temp_folder = prepare(&mut options.expectations, &engine, &catalog, &tests, temp_folder)?;
     let plan = options.selection.plan(tests, diagnostics)?;
     if plan.runs.is_empty() {
         return Ok(explain_empty(&plan, args.execution.allow_empty_runs));
     }
-    let events = Events::listening_for_signals();
+
     let (completed, elapsed) = execute(&options, &engine, &catalog, &plan, &events, cluster, out)?;
     let code = Conclusion {
         options: &options,
@@ -73,41 +75,36 @@ pub fn run(mut options: Options, cluster: Option<&Cluster>, out: &mut Output) ->
     Ok(events.late_interrupt().map_or(code, |interrupt| interrupt.exit_code()))
 }
 
+/// `run` has the events of the run that is to follow, if one is.
 pub fn find_tests(
     options: &Options,
     engine: &Arc<Engine>,
-    will_run: bool,
-) -> Result<(Catalog, Option<TempDir>)> {
-    // Tests get a temporary folder of their own, so that what they leave there is removed.
-    let temp_dir = (will_run && std::env::var_os("LIT_PRESERVES_TMP").is_none())
-        .then(|| tempfile::Builder::new().prefix("lit-tmp-").rand_bytes(8).tempdir())
-        .transpose()
-        .context("cannot create a temporary folder")?;
-    if let Some((cache, folder)) = engine.cache.as_ref().zip(temp_dir.as_ref()) {
-        cache.set_temp_folder(folder.path());
-    }
-
-    let catalog = discover(
-        engine,
-        &options.args.test_paths,
-        &options.cells,
-        temp_dir.as_ref().map(|dir| dir.path()),
-    )?;
-    Ok((catalog, temp_dir))
+    run: Option<&Events>,
+) -> Result<(Catalog, Option<TempFolder>)> {
+    let temp_folder = if run.is_some() { TempFolder::choose()? } else { None };
+    let temp_path = temp_folder.as_ref().map(TempFolder::path);
+    let catalog = discover(engine, &options.args.test_paths, &options.cells, temp_path);
+    run.inspect(|events| events.queue_signals());
+    Ok((catalog?, temp_folder))
 }
 
+/// Readies this process for tests. Keep the result until they have ended.
 pub fn prepare(
     expectations: &mut Expectations,
+    engine: &Engine,
     catalog: &Catalog,
     tests: &[Test],
-    diagnostics: &Diagnostics,
-) -> Result<()> {
-    // As under lit, relative report paths and PATH entries follow a config that changes folder.
-    if let Some(cwd) = &catalog.cwd {
-        std::env::set_current_dir(cwd)
-            .with_context(|| format!("cannot enter '{}'", cwd.display()))?;
+    temp_folder: Option<TempFolder>,
+) -> Result<Option<TempDir>> {
+    // Under lit, configs run in the runner's own process, and what they change there lasts.
+    if let Some(inherited) = &catalog.inherited {
+        inherited.adopt()?;
     }
-    expectations.prepare_for(tests, diagnostics)
+    expectations.prepare_for(tests, &engine.diagnostics)?;
+    if let Some(cache) = &engine.cache {
+        cache.begin_run(temp_folder.as_ref().map(TempFolder::path))?;
+    }
+    temp_folder.map(TempFolder::create).transpose()
 }
 
 fn explain_empty(plan: &Plan, is_allowed: bool) -> u8 {
@@ -188,18 +185,10 @@ fn execute(
     };
     let mut completed = run_and_report(&plan.runs, jobs, false, out)?;
     if args.own.retry_alone && completed.cut_short.is_none() {
-        let (positions, failed): (Vec<usize>, Vec<Planned>) =
-            failed_tests(plan, &completed).unzip();
-        if !failed.is_empty() {
+        retry_alone::run(plan, &mut completed, |failed| {
             writeln!(out, "{RETRY_HEADING}");
-            let retried = run_and_report(&failed, 1, true, out)?;
-            completed.cut_short = retried.cut_short;
-            for (position, alone) in positions.into_iter().zip(retried.results) {
-                alone
-                    .into_iter()
-                    .for_each(|alone| merge_retry(&mut completed.results[position], alone));
-            }
-        }
+            run_and_report(failed, 1, true, out)
+        })?;
     }
     process::warm::close();
     process::kill_strays();
@@ -208,76 +197,4 @@ fn execute(
         engine.diagnostics.warning(problem);
     }
     Ok((completed, elapsed))
-}
-
-/// Each test that load could have made fail, with its position in the plan.
-fn failed_tests<'a>(
-    plan: &'a Plan,
-    completed: &'a Completed,
-) -> impl Iterator<Item = (usize, Planned)> {
-    plan.runs.iter().zip(&completed.results).enumerate().filter_map(
-        |(position, (planned, results))| {
-            let failed = |name: &TestName| {
-                results.iter().any(|result| {
-                    result.name == *name
-                        && matches!(result.verdict, Verdict::Fail | Verdict::Timeout)
-                })
-            };
-            Some((position, planned.narrowed(failed)?))
-        },
-    )
-}
-
-/// The lone run decides, and keeps the parallel run's attempts before its own.
-fn merge_retry(results: &mut [TestResult], mut alone: TestResult) {
-    let Some(parallel) = results.iter_mut().find(|result| result.name == alone.name) else {
-        return;
-    };
-    if alone.verdict.was_attempted() {
-        let outcome = alone.outcome.get_or_insert_default();
-        outcome.attempts.splice(0..0, parallel.attempts().iter().cloned());
-        outcome.allowed_attempts *= 2;
-        *parallel = alone;
-    }
-}
-
-struct Reporters<'a> {
-    console: Console<'a>,
-    journal: &'a mut Option<Journal>,
-    keeps_every_outcome: bool,
-    is_retry: bool,
-    rerun: &'a Rerun,
-}
-
-impl Observer for Reporters<'_> {
-    fn finished(&mut self, planned: &Planned, results: &mut [TestResult]) {
-        for result in results.iter_mut().filter(|_| self.is_retry) {
-            if let Verdict::Pass | Verdict::FlakyPass = result.verdict {
-                result.verdict = Verdict::FlakyPass;
-                result.outcome.get_or_insert_default().fails_only_under_load = true;
-            }
-        }
-        self.console.finished(planned, results);
-        for result in results {
-            // Memory must not grow with the output of tests that pass.
-            let is_plain = matches!(result.verdict, Verdict::Pass | Verdict::XFail);
-            let has_parts = result.outcome.as_ref().is_some_and(|outcome| outcome.parts.is_some());
-            if is_plain && !has_parts && !self.keeps_every_outcome {
-                result.outcome = None;
-            }
-            self.rerun.add_to(result, &planned.test);
-            if let Some(journal) = self.journal {
-                result.as_reported().for_each(|result| journal.record(result));
-            }
-        }
-    }
-
-    fn idle(&mut self, running: &dyn Fn() -> Vec<(TestName, Instant)>) {
-        self.journal.iter_mut().for_each(Journal::flush);
-        self.console.idle(running);
-    }
-
-    fn interject(&mut self, print: &dyn Fn()) {
-        self.console.interject(print);
-    }
 }

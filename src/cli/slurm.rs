@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::args::positive;
+
 use super::{command, run_options, session, words};
 use crate::engine::Engine;
 use crate::process;
@@ -93,9 +94,16 @@ fn work(node: &Node) -> Result<()> {
     options.settings.survey = Some(node.survey.clone());
 
     let engine = Arc::new(Engine::new(options.settings.clone()));
-    let (catalog, _temp_dir) = session::find_tests(&options, &engine, true)?;
+    let events = Events::listening_for_signals();
+    let (catalog, temp_folder) = session::find_tests(&options, &engine, Some(&events))?;
     ensure!(engine.diagnostics.errors() == 0, "the configs have errors on the node");
-    session::prepare(&mut options.expectations, &catalog, &catalog.tests, &engine.diagnostics)?;
+    let _temp_folder = session::prepare(
+        &mut options.expectations,
+        &engine,
+        &catalog,
+        &catalog.tests,
+        temp_folder,
+    )?;
     // The submitter decides when the run as a whole stops.
     let run = Run {
         engine: &engine,
@@ -105,8 +113,9 @@ fn work(node: &Node) -> Result<()> {
         repeat: options.args.own.repeat,
         max_failures: None,
         deadline: None,
-        events: &Events::listening_for_signals(),
+        events: &events,
     };
+
     let jobs = process::prepare(options.settings.jobs);
     process::warm::open();
     let ending = node.work(&run, &catalog.tests, jobs);

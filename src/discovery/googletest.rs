@@ -9,6 +9,7 @@ use crate::outcome::Ending;
 use crate::process::{self, Stderr};
 use crate::suite::googletest::{Search, UNLISTED};
 use crate::text::python_repr;
+use crate::threads;
 
 const LARGEST_SHARD: usize = 512;
 
@@ -31,7 +32,7 @@ pub fn programs_of(search: &Search, folder: &Path) -> io::Result<Vec<(String, Pa
 /// The paths of the tests that `program` becomes, whose own path in the suite is `path`.
 pub fn shards(search: &Search, program: &Path, path: &str, engine: &Engine) -> Vec<String> {
     match count_tests(search, program) {
-        Ok(count) if engine.settings.gtest_sharding => {
+        Ok(count) if search.launcher.is_sharded => {
             let shards =
                 shard_count(count, engine.settings.survey.as_ref().map(|survey| survey.cores));
             (0..shards).map(|index| format!("{path}/{index}/{shards}")).collect()
@@ -64,8 +65,7 @@ fn count_tests(search: &Search, program: &Path) -> Result<usize, String> {
 
 /// Shards are halved until there is one for each core. Their number is a part of their names.
 fn shard_count(tests: usize, submitters_cores: Option<usize>) -> usize {
-    let cores = submitters_cores
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let cores = submitters_cores.unwrap_or_else(threads::cores);
     let mut counts =
         (0..=LARGEST_SHARD.ilog2()).map(|halvings| tests.div_ceil(LARGEST_SHARD >> halvings));
     counts.find(|&count| count >= cores).unwrap_or(tests)

@@ -12,6 +12,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::engine::Engine;
 use crate::paths::normalize;
+use crate::process::Inherited;
 use crate::python::{Finished, Host};
 use crate::suite::{Config, Phase, PythonIds, Suite, Test};
 use crate::text::suggestion;
@@ -35,8 +36,8 @@ pub struct Catalog {
     pub parallelism_groups: BTreeMap<String, usize>,
     /// The config hosts, by the label of their cell.
     pub hosts: BTreeMap<Option<Arc<str>>, Host>,
-    /// Where Python configs left the working folder.
-    pub cwd: Option<PathBuf>,
+    /// How Python configs left their process.
+    pub inherited: Option<Inherited>,
 }
 
 /// `temp_dir` becomes the temporary folder of every test.
@@ -98,10 +99,7 @@ impl Catalog {
             python = host.finish(temp_dir, &mut found)?;
             self.hosts.insert(cell.label.clone(), host);
             self.parallelism_groups.append(&mut python.parallelism_groups);
-            self.cwd = Some(python.cwd);
-            if let Some(path) = python.environment.remove(std::ffi::OsStr::new("PATH")) {
-                let _ = configs.engine.tools.path_after_configs.set(path);
-            }
+            self.inherited = Some(python.inherited);
         }
 
         let mut names: Vec<Arc<str>> = Vec::new();

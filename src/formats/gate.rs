@@ -1,11 +1,13 @@
 //! Makes commands wait for device slots and for `--limit`.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::hash::Hash;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use crate::hash::hash_of;
 use crate::pattern::Pattern;
 use crate::shell::Gate;
+use crate::threads::lock;
 
 /// One share of something that at most `capacity` holders may have at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,7 +18,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn new(identity: impl Hash, capacity: usize) -> Self {
-        Self { key: BuildHasherDefault::<DefaultHasher>::new().hash_one(identity), capacity }
+        Self { key: hash_of(identity), capacity }
     }
 }
 
@@ -55,7 +57,7 @@ impl<'a> TestGate<'a> {
 
     /// From now on, each pipeline whose text holds `signature` needs `slots`.
     pub fn set_slots(&self, slots: Vec<Claim>, signature: &str) {
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         (state.slots, state.signature) = (slots, signature.into());
     }
 
@@ -66,11 +68,7 @@ impl<'a> TestGate<'a> {
 
     /// Time spent waiting says nothing about the test, so it is left out of the test's time.
     pub fn waited(&self) -> Duration {
-        self.state().waited
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state).waited
     }
 }
 
@@ -83,7 +81,7 @@ impl Gate for TestGate<'_> {
         let mut claims: Vec<Claim> = limits
             .map(|limit| Claim::new(("limit", limit.pattern.source()), limit.count))
             .collect();
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         if commands.iter().any(|command| command.contains(&state.signature)) {
             claims.extend(&state.slots);
         }
@@ -98,7 +96,7 @@ impl Gate for TestGate<'_> {
     }
 
     fn leave(&self) {
-        let held = std::mem::take(&mut self.state().held);
+        let held = std::mem::take(&mut lock(&self.state).held);
         if !held.is_empty() {
             self.arbiter.release(&held);
         }

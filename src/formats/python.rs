@@ -1,7 +1,7 @@
 //! Formats written in Python: a worker process runs the format's own `execute()`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
@@ -14,6 +14,7 @@ use crate::outcome::{CustomVerdict, Metric, Outcome, TestName, TestResult, Timin
 use crate::process;
 use crate::python::{OsText, Server};
 use crate::select::{Expected, Reason};
+use crate::threads::lock;
 
 /// A `lit.Test.Result`, from `lit/_fastlit/worker.py`.
 #[derive(Deserialize)]
@@ -111,7 +112,7 @@ impl Returned {
 fn verdict((rank, name, label, is_failure): (usize, String, String, bool)) -> Verdict {
     static DECLARED: Mutex<Vec<Arc<CustomVerdict>>> = Mutex::new(Vec::new());
     Verdict::from_name(&name).unwrap_or_else(|| {
-        let mut declared = DECLARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut declared = lock(&DECLARED);
         let known = declared.iter().find(|code| code.name == name && code.is_failure == is_failure);
         Verdict::Custom(known.cloned().unwrap_or_else(|| {
             let code = Arc::new(CustomVerdict { rank, name, label, is_failure });

@@ -34,6 +34,7 @@ pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {
             environment: &config.environment,
             cwd: exec_path.parent().unwrap_or(&exec_path).to_owned(),
             pipefail: config.pipefail,
+            switches: &config.switches,
             warm_tools: settings.warms_tools(config.warm_tools),
             test_name: &test_name,
             test_path: &test.path,
@@ -56,7 +57,7 @@ pub fn run(job: &Job<'_>, format: &ShFormat) -> Vec<TestResult> {
     if let Some(refusal) = judge.refusal() {
         return result(refusal);
     }
-    if settings.no_execute {
+    if config.switches.no_execute {
         return result(judge.conclude((Verdict::Pass, Outcome::default())));
     }
     let expander = Expander::new(&config.substitutions, Some(&paths), config.recursion_limit);

@@ -10,12 +10,12 @@ mod weak;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 
 use crate::script::Script;
 use crate::suite::{Format, Test};
+use crate::threads::{cores, in_parallel};
 use commands::Commands;
 pub use subjects::find_tests;
 
@@ -40,7 +40,7 @@ struct Reading<'a> {
 
 /// Sorted by file and line.
 pub fn lint(tests: &[Test]) -> Result<Vec<Finding>> {
-    let readings = in_parallel(tests, read).into_iter().collect::<Result<Vec<_>>>()?;
+    let readings = in_parallel(tests, cores(), read).into_iter().collect::<Result<Vec<_>>>()?;
     // One test may enable the prefixes of another, or of a file that is no test.
     let mut check_files: BTreeMap<&Path, checks::Users<'_>> = BTreeMap::new();
     for reading in &readings {
@@ -53,7 +53,7 @@ pub fn lint(tests: &[Test]) -> Result<Vec<Finding>> {
         }
     }
     let check_files = Vec::from_iter(check_files);
-    let checked = in_parallel(&check_files, |(file, users)| {
+    let checked = in_parallel(&check_files, cores(), |(file, users)| {
         let text = read_file(file)?;
         Ok([checks::unused(&text, users), weak::weaker_than_it_seems(&text, &users.runs)].concat())
     });
@@ -97,24 +97,4 @@ fn read(test: &Test) -> Result<Reading<'_>> {
 
 fn read_file(file: &Path) -> Result<Vec<u8>> {
     std::fs::read(file).with_context(|| format!("cannot read '{}'", file.display()))
-}
-
-/// Maps `items` on every core, and keeps their order.
-fn in_parallel<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        Vec::from_iter(indices.map_while(|index| Some((index, work(items.get(index)?)))))
-    };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut done = std::thread::scope(|scope| {
-        let threads = Vec::from_iter((1..cores.min(items.len())).map(|_| scope.spawn(take_turns)));
-        let mut done = take_turns();
-        for thread in threads {
-            done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        done
-    });
-    done.sort_unstable_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 pub use record::{Attempt, Captured, CommandRecord, Ending, Line, LineRecord};
+pub use transcript::frame as frame_transcript;
 pub use verdict::{CustomVerdict, Verdict};
 
 /// Shown as `SUITE :: path [variant] [cell]`.

@@ -41,24 +41,32 @@ impl Outcome {
 
     /// The transcript of one attempt alone.
     pub fn transcript_of(&self, attempt: &Attempt, limit: usize) -> String {
-        let mut out = format!("Exit Code: {}\n", attempt.exit_code);
-        if let Some(seconds) = attempt.reached_timeout {
-            let _ = writeln!(out, "Timeout: Reached timeout of {seconds} seconds");
-        }
-        out.push('\n');
-        let (stdout, stderr) = attempt.streams(limit, self.had_time_limit);
-        for (stream, text) in [("stdout", stdout), ("stderr", stderr)] {
-            if !text.is_empty() {
-                let _ = write!(out, "Command Output ({stream}):\n--\n{text}\n--\n");
-            }
-        }
+        let streams = attempt.streams(limit, self.had_time_limit).into();
+        let mut out = frame(attempt.exit_code, attempt.timeout_message(), streams);
         write_notes(&mut out, attempt.external.iter().flat_map(|shell| &shell.notes));
         write_notes(&mut out, &attempt.notes);
         out
     }
 }
 
+/// lit's headings around a script's standard output and error.
+pub fn frame(exit_code: i64, timeout: Option<String>, streams: [String; 2]) -> String {
+    let mut out = format!("Exit Code: {exit_code}\n");
+    out.extend(timeout.map(|message| format!("Timeout: {message}\n")));
+    out.push('\n');
+    for (stream, text) in ["stdout", "stderr"].into_iter().zip(streams) {
+        if !text.is_empty() {
+            let _ = write!(out, "Command Output ({stream}):\n--\n{text}\n--\n");
+        }
+    }
+    out
+}
+
 impl Attempt {
+    pub fn timeout_message(&self) -> Option<String> {
+        self.reached_timeout.map(|seconds| format!("Reached timeout of {seconds} seconds"))
+    }
+
     /// What lit calls the script's standard output and error: the internal shell's trace, or what
     /// an external shell printed.
     pub fn streams(&self, limit: usize, had_time_limit: bool) -> (String, String) {

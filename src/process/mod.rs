@@ -1,6 +1,9 @@
 //! All spawning and killing. This is the only module with `unsafe` code.
 
+#[cfg(any(warm_tools, all(target_os = "linux", target_arch = "x86_64")))]
+mod bpf;
 mod capture;
+mod inherited;
 mod lookup;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod trace;
@@ -14,11 +17,12 @@ mod os;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use capture::{Capture, Sink};
+pub use inherited::Inherited;
 pub use lookup::find_program;
 pub use os::{
     KILLED, Limit, LockFile, command, ending_of, exec_restricted, is_shortage, kill_strays,
@@ -41,15 +45,10 @@ static CANCELLED: AtomicBool = AtomicBool::new(false);
 /// A request from outside to stop the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interrupt {
-    name: &'static str,
     signal: u8,
 }
 
 impl Interrupt {
-    pub fn name(self) -> &'static str {
-        self.name
-    }
-
     /// The status that shells give a process which this signal ended.
     pub fn exit_code(self) -> u8 {
         128 + self.signal
@@ -198,10 +197,6 @@ pub fn feed(mut pipe: PipeWriter, bytes: Vec<u8>) -> io::Result<()> {
         return Ok(());
     }
     spawn_small_thread(write)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn spawn_small_thread(work: impl FnOnce() + Send + 'static) -> io::Result<()> {

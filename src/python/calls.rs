@@ -13,7 +13,7 @@ use super::scripts::RunScript;
 use super::wire::{self, OsText};
 use crate::cache;
 use crate::engine::Engine;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, frame_transcript};
 use crate::shell::Gate;
 use crate::{script, suite, tools};
 
@@ -27,7 +27,7 @@ enum Incoming<T> {
         warnings: usize,
         errors: usize,
     },
-    Call(Call),
+    Call(Box<Call>),
 }
 
 #[derive(Deserialize)]
@@ -42,6 +42,7 @@ enum Call {
     FillLineNumbers { text: String, line: u32 },
     BuiltInSubstitutions(BuiltInSubstitutions),
     Expand(Expand),
+    Transcript { stdout: String, stderr: String, status: i64, timeout: Option<String> },
     RunScript { script: RunScript, environment: Shared<wire::Environment> },
 }
 
@@ -92,7 +93,7 @@ impl<'a> Server<'a> {
                     self.engine.diagnostics.count(warnings, errors);
                 }
                 Incoming::Count { .. } => {}
-                Incoming::Call(call) => self.answer(call, channel)?,
+                Incoming::Call(call) => self.answer(*call, channel)?,
             }
         }
     }
@@ -121,6 +122,9 @@ impl<'a> Server<'a> {
             Call::Expand(call) => {
                 let lines = call.answer(&mut channel.memory);
                 channel.answer(lines)
+            }
+            Call::Transcript { stdout, stderr, status, timeout } => {
+                channel.answer(Ok(frame_transcript(status, timeout, [stdout, stderr])))
             }
             Call::RunScript { script, environment } => {
                 let environment = channel.memory.environments.get(environment);

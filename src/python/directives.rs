@@ -15,6 +15,7 @@ use crate::script::{
     Action, Condition, Expander, KEYWORDS, Scanner, Script, ScriptError, Step, TestPaths,
 };
 use crate::suite::{Features, Substitution};
+use crate::threads::lock;
 
 #[derive(Deserialize)]
 pub struct Scan {
@@ -98,7 +99,7 @@ fn read(file: OsText) -> Result<Vec<u8>, String> {
 fn scanner_for(keywords: Vec<String>) -> Arc<Scanner> {
     static BUILT: LazyLock<Mutex<HashMap<Vec<String>, Arc<Scanner>>>> =
         LazyLock::new(Mutex::default);
-    let mut built = super::lock(&BUILT);
+    let mut built = lock(&BUILT);
     built.entry(keywords).or_insert_with_key(|keywords| Scanner::new(keywords).into()).clone()
 }
 

@@ -14,12 +14,13 @@ use wait_timeout::ChildExt;
 
 use super::calls::{Reply, Server};
 use super::channel::Channel;
+use super::launch;
 use super::wire::{self, OsText};
 use super::workers::Workers;
-use super::{launch, lock};
 use crate::engine::Engine;
-use crate::process;
-use crate::suite::{Config, Environment, Listing, PythonIds};
+use crate::process::{self, Inherited};
+use crate::suite::{Config, Listing, PythonIds};
+use crate::threads::lock;
 
 /// For the exit handlers of configs, so that one which hangs cannot hold up a finished run.
 const EXIT_TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(60);
@@ -60,10 +61,9 @@ pub struct Finished {
     /// By id.
     pub names: Vec<String>,
     pub parallelism_groups: BTreeMap<String, usize>,
-    /// What callable groups returned, by the suite's id and the test's path.
+    /// The groups that are a test's own, by the suite's id and the test's path.
     pub test_groups: HashMap<(u32, String), String>,
-    pub cwd: PathBuf,
-    pub environment: Environment,
+    pub inherited: Inherited,
 }
 
 /// A config ended the run, and has printed why.
@@ -155,7 +155,9 @@ impl Host {
         let request = json!(["finish", {"temp_dir": temp_dir.map(OsText::new)}]);
         let summary: wire::Summary = self.request(&request, "finishing the configs")?;
         self.has_exit_handlers = summary.has_exit_handlers;
-        let grouped = tests.filter(|(ids, _)| summary.callable_groups.contains(&ids.config));
+        // A test that a format made may have a config of its own.
+        let grouped = tests
+            .filter(|(ids, _)| ids.test.is_some() || summary.callable_groups.contains(&ids.config));
         let test_groups = self.groups_of(&grouped.collect::<Vec<_>>())?;
         if summary.configs.iter().any(wire::Config::runs_in_python) {
             let snapshot = self.request(&json!(["snapshot", {}]), "pickling the configs")?;
@@ -166,8 +168,11 @@ impl Host {
             configs: summary.configs.into_iter().map(wire::Config::resolve).collect(),
             parallelism_groups: summary.parallelism_groups,
             test_groups,
-            cwd: summary.cwd.into(),
-            environment: summary.environment.into(),
+            inherited: Inherited {
+                cwd: summary.cwd.into(),
+                umask: summary.umask,
+                limits: summary.limits,
+            },
         })
     }
 

@@ -12,13 +12,7 @@ mod scripts;
 mod wire;
 mod workers;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use calls::Server;
-pub use host::{Exited, Finished, Found, Host, Loaded};
+pub use host::{Exited, Finished, Host};
 pub use wire::OsText;
 pub use workers::cancel_all;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -2,10 +2,10 @@
 //! its bytecode and the children of configs can import it.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::files::write_atomically;
+use crate::hash::hash_of;
 use crate::suite::below;
 
 macro_rules! embed {
@@ -34,6 +34,7 @@ const FILES: &[(&str, &str)] = embed![
     "lit/_fastlit/patches.py",
     "lit/_fastlit/scripts.py",
     "lit/_fastlit/store.py",
+    "lit/_fastlit/updates.py",
     "lit/_fastlit/worker.py",
     "lit/formats/__init__.py",
     "lit/formats/base.py",
@@ -49,26 +50,16 @@ const FILES: &[(&str, &str)] = embed![
 ];
 
 /// Makes sure that the package is on disk, and returns the folder that holds `lit/`.
-pub fn unpack() -> io::Result<PathBuf> {
-    let mut hasher = DefaultHasher::new();
-    FILES.hash(&mut hasher);
-    let root = crate::cache::folder()?.join(format!("python-{:016x}", hasher.finish()));
+pub fn unpack() -> anyhow::Result<PathBuf> {
+    let root = crate::cache::folder()?.join(format!("python-{:016x}", hash_of(FILES)));
     for (name, source) in FILES {
         let path = below(&root, name);
         // Cache cleaners remove single files, and a crash can leave an empty one.
         if !fs::metadata(&path).is_ok_and(|found| found.len() == source.len() as u64) {
-            write_whole(&path, source)?;
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            // Another run may be importing the file, or writing it too.
+            write_atomically(&path, |out| out.write_all(source.as_bytes()))?;
         }
     }
     Ok(root)
-}
-
-/// Another run may be importing the file, or writing it too.
-fn write_whole(path: &Path, source: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(source.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
 }

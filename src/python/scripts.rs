@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::calls::Server;
-use super::wire::OsText;
+use super::wire::{self, OsText};
 use crate::outcome::{Attempt, Captured, CommandRecord, Line, Outcome, Verdict};
 use crate::script::unmark;
 use crate::shell::script_run::ScriptRun;
@@ -21,6 +21,7 @@ pub struct RunScript {
     temp_base: OsText,
     external_shell: bool,
     pipefail: bool,
+    switches: Option<wire::Switches>,
     warm_tools: Option<bool>,
     timeout: u64,
     report: Report,
@@ -60,10 +61,11 @@ pub struct Ran {
 }
 
 impl RunScript {
-    pub fn answer(self, environment: &Environment, server: &mut Server) -> Ran {
+    pub fn answer(mut self, environment: &Environment, server: &mut Server) -> Ran {
         let lines: Vec<Line> = self.lines.iter().map(|line| unmark(line)).collect();
         let temp_base = PathBuf::from(&self.temp_base.0);
         let settings = &server.engine.settings;
+        let switches = self.switches.take().map(Into::into).unwrap_or_default();
         let script = ScriptRun {
             context: Context {
                 tools: &server.engine.tools,
@@ -71,6 +73,7 @@ impl RunScript {
                 environment,
                 cwd: PathBuf::from(&self.cwd.0),
                 pipefail: self.pipefail,
+                switches: &switches,
                 warm_tools: settings.warms_tools(self.warm_tools),
                 test_name: &self.name,
                 test_path: &self.path,
@@ -120,9 +123,7 @@ impl RunScript {
             stdout,
             stderr,
             exit_code: last.exit_code,
-            timeout: last
-                .reached_timeout
-                .map(|limit| format!("Reached timeout of {limit} seconds")),
+            timeout: last.timeout_message(),
             commands: described
                 .map(|run| (run.words.clone(), text(&run.stdout), text(&run.stderr), run.exit_code))
                 .collect(),

@@ -84,12 +84,17 @@ enum Finder {
 pub struct Launcher {
     program: Vec<OsText>,
     script: Vec<OsText>,
+    is_sharded: bool,
 }
 
 impl From<Launcher> for googletest::Launcher {
     fn from(launcher: Launcher) -> Self {
         let words = |texts: Vec<OsText>| texts.into_iter().map(|text| text.0).collect();
-        Self { program: words(launcher.program), script: words(launcher.script) }
+        Self {
+            program: words(launcher.program),
+            script: words(launcher.script),
+            is_sharded: launcher.is_sharded,
+        }
     }
 }
 
@@ -146,6 +151,16 @@ pub enum Format {
     Python,
 }
 
+/// In the order of the fields of `suite::Switches`, as a format sends them with every script.
+#[derive(Debug, Deserialize)]
+pub struct Switches(bool, bool, Vec<String>, Option<OsText>);
+
+impl From<Switches> for suite::Switches {
+    fn from(Switches(no_execute, per_test_coverage, valgrind, bash): Switches) -> Self {
+        Self { no_execute, per_test_coverage, valgrind, bash: bash.map(Into::into) }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Config {
     pub name: String,
@@ -161,6 +176,7 @@ pub struct Config {
     timeout: u64,
     retries: usize,
     parallelism_group: Option<String>,
+    switches: Switches,
 }
 
 impl Config {
@@ -190,6 +206,7 @@ impl Config {
             timeout: self.timeout,
             retries: self.retries,
             parallelism_group: self.parallelism_group,
+            switches: self.switches.into(),
         }
     }
 }
@@ -202,6 +219,7 @@ pub struct Summary {
     /// The configs whose parallelism group is a function of the test.
     pub callable_groups: BTreeSet<u32>,
     pub cwd: OsText,
-    pub environment: Environment,
+    pub umask: Option<u32>,
+    pub limits: Vec<(i32, i64, i64)>,
     pub has_exit_handlers: bool,
 }

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use super::calls::{Reply, Server};
 use super::channel::Channel;
 use super::host::Host;
-use super::{launch, lock};
+use super::launch;
 use crate::process;
+use crate::threads::lock;
 
 /// The ids of the workers that are running a test.
 static BUSY: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());

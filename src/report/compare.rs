@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::causes::{Cause, one_line};
+use super::causes::{Cause, one_line, short_name};
 use crate::outcome::{TestName, TestResult, Verdict};
 
 /// The key in a name's cell that holds the label of its run.
@@ -46,7 +46,7 @@ fn has_passed(verdict: &Verdict) -> bool {
 }
 
 fn shown(name: &TestName) -> String {
-    let path = one_line(&format!("{}{}", name.path, name.labels()));
+    let path = short_name(name);
     format!("{} :: {path}", one_line(&name.suite))
 }
 

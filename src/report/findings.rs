@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{self, Cause, Failure, Group, one_line};
+use super::causes::{self, Cause, Failure, Group, one_line, short_name};
 use super::compare::Section;
 use crate::outcome::{TestResult, Verdict};
 use crate::text::counted;
@@ -80,7 +80,7 @@ impl Unsteady {
             ),
             _ => return None,
         };
-        let test = one_line(&format!("{}{}", result.name.path, result.name.labels()));
+        let test = short_name(&result.name);
         Some(Self { how, test, causes })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::causes::{Failure, one_line};
+use super::causes::{Failure, short_name};
 use super::findings::Findings;
 use super::output::Output;
 use crate::paths::{canonical, normalize};
@@ -25,7 +25,7 @@ pub fn annotate(out: &mut Output, findings: &Findings<'_>) {
     writeln!(out);
     for failure in in_turns.take(LIMIT) {
         let name = &failure.result.name;
-        let title = one_line(&format!("{}{}", name.path, name.labels()));
+        let title = short_name(name);
         let lines = [Some(failure.cause.what.clone()), failure.cause.particulars()];
         let lines = lines.into_iter().flatten().chain([failure.whereabouts()]);
         let message = Vec::from_iter(lines.chain(failure.rerun().map(Into::into))).join("\n");

@@ -1,5 +1,5 @@
 //! The results file that every run writes as it goes, one JSON object a line, so that a run that
-//! is killed loses nothing. `docs/reports.md` specifies it.
+//! is killed loses nothing. `docs/running.md` specifies it.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};

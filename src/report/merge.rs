@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::causes::{Cause, one_line};
+use super::causes::{Cause, short_name};
 use super::read::Run;
 use crate::outcome::{Repeat, TestName, TestResult, Verdict};
 
@@ -38,7 +38,7 @@ pub fn merge(runs: &mut [Run]) -> Merged {
         conflicts.extend(other.map(|(other_file, other)| {
             format!(
                 "'{}' is {} in '{}' but {} in '{}'",
-                one_line(&format!("{}{}", first.name.path, first.name.labels())),
+                short_name(&first.name),
                 first.verdict.name(),
                 file.display(),
                 other.verdict.name(),

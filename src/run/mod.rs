@@ -5,6 +5,7 @@ mod scheduler;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ use crate::formats::gate::{Claim, Limit};
 use crate::outcome::{TestName, TestResult, Verdict};
 use crate::process::{self, Interrupt};
 use crate::select::{Expectations, Planned};
+use crate::threads::lock;
 use locks::TestLocks;
 use scheduler::Scheduler;
 use worker::Worker;
@@ -87,18 +89,34 @@ pub enum Event {
     Interrupted(Interrupt),
 }
 
-/// The dispatcher's inbox. From its creation on, signals arrive here and no longer end the process.
+/// The dispatcher's inbox.
 pub struct Events {
     sender: Sender<Event>,
     receiver: Receiver<Event>,
+    queues_signals: Arc<Mutex<bool>>,
 }
 
 impl Events {
+    /// At first a signal ends the process, once it has killed the probes and scripts of configs.
     pub fn listening_for_signals() -> Self {
         let (sender, receiver) = unbounded();
-        let signals = sender.clone();
-        process::on_interrupt(move |interrupt| _ = signals.send(Event::Interrupted(interrupt)));
-        Self { sender, receiver }
+        let queues_signals = Arc::new(Mutex::new(false));
+        let (signals, queues) = (sender.clone(), queues_signals.clone());
+        process::on_interrupt(move |interrupt| {
+            let queues = lock(&queues);
+            if !*queues {
+                process::cancel_all();
+                std::process::exit(interrupt.exit_code().into());
+            }
+            let _ = signals.send(Event::Interrupted(interrupt));
+        });
+        Self { sender, receiver, queues_signals }
+    }
+
+    /// From now on signals arrive here. If one came earlier, this never returns, so that the death
+    /// of what it killed is not reported as an error.
+    pub fn queue_signals(&self) {
+        *lock(&self.queues_signals) = true;
     }
 
     /// Waits for a signal, while no test runs on this machine.

@@ -4,12 +4,13 @@
 //! seat and keeps its thread, so another thread can compile meanwhile.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
 use crossbeam::channel::{Sender, bounded};
 
 use crate::formats::gate::{Arbiter, Claim};
+use crate::threads::lock;
 
 /// How many tests may be waiting for slots before no new one starts. It bounds threads and memory.
 const WAITING_LIMIT: usize = 1024;
@@ -128,7 +129,7 @@ impl<'a> Scheduler<'a> {
     /// Ends the thread's previous test, of which so many results failed, and waits for another.
     /// None means that the thread can end.
     pub fn next(&self, previous: Option<(Ticket, usize)>) -> Option<Ticket> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         if let Some((ticket, failures)) = previous {
             state.running.remove(&ticket.index);
             state.give_back(&ticket.claims);
@@ -163,7 +164,7 @@ impl<'a> Scheduler<'a> {
 
     /// Starts no more tests. Returns the indices of those that are running.
     pub fn stop(&self) -> Vec<usize> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.is_stopped = true;
         self.changed.notify_all();
         state.running.keys().copied().collect()
@@ -171,7 +172,7 @@ impl<'a> Scheduler<'a> {
 
     /// The running tests' indices, and when each began.
     pub fn running(&self) -> Vec<(usize, Instant)> {
-        self.lock().running.iter().map(|(index, since)| (*index, *since)).collect()
+        lock(&self.state).running.iter().map(|(index, since)| (*index, *since)).collect()
     }
 
     fn fill_seats(&self, state: &mut State) {
@@ -186,15 +187,11 @@ impl<'a> Scheduler<'a> {
             (self.add_thread)();
         }
     }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Arbiter for Scheduler<'_> {
     fn acquire(&self, claims: &[Claim]) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         if claims.iter().all(|claim| state.has_room(claim)) {
             return state.take(claims);
         }
@@ -207,7 +204,7 @@ impl Arbiter for Scheduler<'_> {
     }
 
     fn release(&self, claims: &[Claim]) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.give_back(claims);
         self.fill_seats(&mut state);
     }

@@ -82,7 +82,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    pub fn expand(&self, command: &str, features: &Features) -> Result<String, ScriptError> {
+    fn expand(&self, command: &str, features: &Features) -> Result<String, ScriptError> {
         let mut text = self.round(command, features, true)?;
         if let Some(limit) = self.recursion_limit.map(|limit| limit.min(ROUND_LIMIT)) {
             let (mut changed, mut rounds) = (text != command, 0);
@@ -98,11 +98,6 @@ impl<'a> Expander<'a> {
             }
         }
         Ok(if text.contains(HIDDEN_PERCENT) { text.replace(HIDDEN_PERCENT, "%") } else { text })
-    }
-
-    /// The patterns in force, in order.
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.rules.iter().map(Rule::key)
     }
 
     fn round(

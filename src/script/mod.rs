@@ -13,7 +13,7 @@ pub use directives::{
 };
 pub use expand::{Expander, unmark};
 pub use paths::TestPaths;
-pub use scan::{Occurrence, Scanner};
+pub use scan::Scanner;
 
 use crate::features::ExpressionError;
 use crate::pattern::PatternError;

@@ -14,7 +14,7 @@ use super::state::State;
 use super::{Context, Stop};
 use crate::outcome::{CommandRecord, Ending, Line};
 use crate::process::{self, Finished, Launch, Stderr};
-use crate::settings::Settings;
+
 use crate::text::shell_quote;
 use crate::tools;
 
@@ -92,7 +92,7 @@ fn script_and_command(
             vec!["cmd".into(), "/c".into(), script],
         );
     }
-    let mut args = valgrind_command(context.settings);
+    let mut args = Vec::from_iter(context.switches.valgrind.iter().map(OsString::from));
     args.extend([bash.unwrap_or(Path::new("/bin/sh")).into(), script.clone()]);
     (script.into(), shell_script(context, lines), args)
 }
@@ -120,17 +120,19 @@ fn run(context: &Context, args: &[OsString], deadline: Option<Instant>) -> io::R
     launch.run(Vec::new(), Stderr::Apart, context.kept().max(KEPT), deadline)
 }
 
-fn find_bash(context: &Context) -> Option<&'static Path> {
+fn find_bash<'a>(context: &Context<'a>) -> Option<&'a Path> {
     static BASH: OnceLock<Option<PathBuf>> = OnceLock::new();
     let search = || {
-        let own_path = context.tools.path_after_configs.get().cloned().or(env::var_os("PATH"));
-        let paths = [env::join_paths(&context.settings.path).ok(), own_path];
+        let paths = [env::join_paths(&context.settings.path).ok(), env::var_os("PATH")];
         let bash = paths
             .iter()
             .find_map(|path| process::find_program("bash".as_ref(), path.as_deref()))?;
         (cfg!(unix) || understands_windows_paths(&bash)).then_some(bash)
     };
-    BASH.get_or_init(search).as_deref()
+    match &context.switches.bash {
+        Some(chosen) => Some(&**chosen).filter(|bash| !bash.as_os_str().is_empty()),
+        None => BASH.get_or_init(search).as_deref(),
+    }
 }
 
 /// WSL's bash does not, so it could not find the script.
@@ -139,17 +141,6 @@ fn understands_windows_paths(bash: &Path) -> bool {
     let (environment, limit) = (env::vars_os().collect(), Some(Duration::from_secs(30)));
     process::run_captured(bash, &args, &environment, Path::new("."), limit, Stderr::Apart)
         .is_ok_and(|finished| finished.ending == Ending::Exited(0))
-}
-
-fn valgrind_command(settings: &Settings) -> Vec<OsString> {
-    if !settings.valgrind {
-        return Vec::new();
-    }
-    let fixed = "valgrind -q --run-libc-freeres=no --tool=memcheck --trace-children=yes --error-exitcode=123";
-    let leak_check =
-        if settings.valgrind_leak_check { "--leak-check=full" } else { "--leak-check=no" };
-    let own = settings.valgrind_args.iter().map(String::as_str);
-    fixed.split(' ').chain([leak_check]).chain(own).map(OsString::from).collect()
 }
 
 /// The layout is lit's, because bash's trace and its messages' line numbers are in the transcript.

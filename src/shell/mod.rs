@@ -19,7 +19,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use external::{ExternalRun, run_external};
+use external::run_external;
 pub use state::State;
 pub use syntax::{Condition, ParseError, Parsed, parse};
 
@@ -27,7 +27,7 @@ use crate::cache;
 use crate::outcome::{CommandRecord, Ending, Line, LineRecord};
 use crate::process::{self, Capture, Halt, Tree};
 use crate::settings::Settings;
-use crate::suite::Environment;
+use crate::suite::{Environment, Switches};
 use crate::tools::Toolbox;
 use crate::tools::python_style::os_error;
 use pipeline::{Pipeline, Ran};
@@ -42,6 +42,7 @@ pub struct Context<'a> {
     pub environment: &'a Environment,
     pub cwd: PathBuf,
     pub pipefail: bool,
+    pub switches: &'a Switches,
     /// Whether programs may be forked from parked copies.
     pub warm_tools: bool,
     /// The value of `LIT_CURRENT_TESTCASE`.

@@ -19,6 +19,12 @@ pub struct ScriptRun<'a> {
 impl ScriptRun<'_> {
     /// The verdict is before XFAIL is applied, and SKIPPED if the whole run was cancelled.
     pub fn run(&self, lines: &[Line]) -> (Verdict, Outcome) {
+        if lines.is_empty() {
+            return (
+                Verdict::Unresolved,
+                Outcome::from_text("The test's format gave it no commands to run"),
+            );
+        }
         if let Err(unresolved) = self.create_output_folder() {
             return (Verdict::Unresolved, *unresolved);
         }
@@ -39,7 +45,7 @@ impl ScriptRun<'_> {
     pub fn attempt(&self, lines: &[Line]) -> Result<(Verdict, Attempt), Box<Outcome>> {
         let covered: Vec<Line>;
         let mut lines = lines;
-        if self.context.settings.per_test_coverage {
+        if self.context.switches.per_test_coverage {
             covered = lines
                 .iter()
                 .enumerate()

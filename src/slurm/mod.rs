@@ -36,7 +36,7 @@ impl Cluster {
     /// `words` are the run's arguments.
     pub fn new(shards: usize, sbatch_options: Vec<OsString>, words: Vec<OsString>) -> Result<Self> {
         let cwd = std::env::current_dir().context("cannot find the working folder")?;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = crate::threads::cores();
         Ok(Self {
             client: Client::new(sbatch_options, cwd.clone())?,
             invocation: Invocation { words, cwd: cwd.into(), cores },

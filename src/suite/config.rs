@@ -54,8 +54,20 @@ pub struct Config {
     /// `--max-retries-per-test` has been applied.
     pub retries: usize,
     pub parallelism_group: Option<String>,
+    pub switches: Switches,
     /// Only a `lit.yaml` sets these.
     pub extras: Extras,
+}
+
+/// The options of the command line that a Python config can change through `lit_config`.
+#[derive(Clone, Debug, Default)]
+pub struct Switches {
+    pub no_execute: bool,
+    pub per_test_coverage: bool,
+    /// The words that go before an external shell or a GoogleTest program.
+    pub valgrind: Vec<String>,
+    /// The external shell. It is empty if the config found none, and None if it has not looked.
+    pub bash: Option<PathBuf>,
 }
 
 /// The settings that lit's configs have no counterpart for.

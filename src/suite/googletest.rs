@@ -8,11 +8,12 @@ use super::{Environment, Format, Test};
 /// Ends the name of the test that stands for a program which cannot list its tests.
 pub const UNLISTED: &str = "failed_to_discover_tests_from_gtest";
 
-/// The words that go before a test program: the format's `run_under`, and Python for a script.
+/// How test programs are run. Before each go the format's `run_under`, and Python for a script.
 #[derive(Clone, Debug)]
 pub struct Launcher {
     pub program: Vec<OsString>,
     pub script: Vec<OsString>,
+    pub is_sharded: bool,
 }
 
 impl Launcher {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use config::{
-    Config, Environment, Extras, Finder, Format, ListKind, Listing, ShFormat, Substitution,
+    Config, Environment, Finder, Format, ListKind, Listing, ShFormat, Substitution, Switches,
 };
 pub use default_environment::{ON_NODE_VARIABLE, default_environment};
 pub use survey::{Probed, Role, Survey};

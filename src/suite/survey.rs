@@ -4,11 +4,12 @@
 //! features too. So it is probed once, and all others are told.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
 use super::{Features, Resources};
+use crate::threads::lock;
 
 /// What the probes found, for each variant of each config.
 pub type Probed = BTreeMap<String, Features>;
@@ -44,11 +45,11 @@ impl Survey {
         probe: impl FnOnce() -> Result<Features>,
     ) -> Result<Features> {
         match &self.role {
-            Role::Submitter => _ = locked(&self.wanted).insert(resources.clone()),
+            Role::Submitter => _ = lock(&self.wanted).insert(resources.clone()),
             Role::Surveyor(here) if here == resources => self.add([(variant, probe()?)].into()),
             Role::Surveyor(_) => {}
             Role::Runner => {
-                let found = locked(&self.probed).get(&variant).cloned();
+                let found = lock(&self.probed).get(&variant).cloned();
                 return found.context("the submitter's config did not select it");
             }
         }
@@ -57,18 +58,14 @@ impl Survey {
 
     /// Where surveyors have yet to be sent.
     pub fn take_wanted(&self) -> BTreeSet<Resources> {
-        std::mem::take(&mut locked(&self.wanted))
+        std::mem::take(&mut lock(&self.wanted))
     }
 
     pub fn add(&self, probed: Probed) {
-        locked(&self.probed).extend(probed);
+        lock(&self.probed).extend(probed);
     }
 
     pub fn probed(&self) -> Probed {
-        locked(&self.probed).clone()
+        lock(&self.probed).clone()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

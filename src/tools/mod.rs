@@ -17,7 +17,7 @@ use std::path::Path;
 pub(crate) use check::SecondOpinion;
 pub(crate) use io::{Input, Io, read_plain_file};
 pub(crate) use standalone::{Restrictions, args_to_run, lacks_llvm_tools};
-pub use standalone::{folder_of_stand_ins, run_as_program};
+pub use standalone::{folder_of_stand_ins, is_named_lit, run_as_program};
 pub(crate) use toolbox::Choice;
 pub use toolbox::Toolbox;
 

@@ -3,12 +3,12 @@
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{Input, Io, Tool};
+use crate::hash::hash_of;
 use crate::process::{self, Limit};
 
 /// Hidden: `--run-tool TOOL NAME ARGS...` runs a tool under any name.
@@ -87,7 +87,7 @@ pub fn run_as_program(args: &[OsString]) -> Option<ExitCode> {
 }
 
 /// Under lit's own names, every word is a path to tests.
-fn is_named_lit(program: &OsStr) -> bool {
+pub fn is_named_lit(program: &OsStr) -> bool {
     Path::new(program).file_stem().is_some_and(|name| name == "lit" || name == "llvm-lit")
 }
 
@@ -96,10 +96,9 @@ pub fn folder_of_stand_ins() -> io::Result<PathBuf> {
     let own = process::own_program()?;
     // Windows gets copies, which go stale when the executable is replaced.
     let version = cfg!(windows).then(|| own.metadata()?.modified()).transpose()?;
-    let mut hasher = DefaultHasher::new();
-    (own, version).hash(&mut hasher);
+
     let cache = crate::cache::folder()?;
-    let folder = cache.join(format!("tools-{:016x}", hasher.finish()));
+    let folder = cache.join(format!("tools-{:016x}", hash_of((own, version))));
     for tool in Tool::STAND_INS {
         let program = folder.join(format!("{}{EXE_SUFFIX}", tool.name()));
         if !program.exists() {

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use bstr::ByteSlice;
 
 use super::{SecondOpinion, Tool, check, read_plain_file};
+use crate::hash::hash_of;
 use crate::process::{self, Stderr};
 use crate::settings::Settings;
+use crate::threads::lock;
 
 const OLDEST_FILECHECK: u32 = 13;
 
@@ -38,8 +39,6 @@ enum Maker {
 
 /// Remembers, for a whole run, what each program with a tool's name is.
 pub struct Toolbox {
-    /// The runner's own `PATH` as Python configs left it, which is where lit looks for bash.
-    pub path_after_configs: OnceLock<std::ffi::OsString>,
     external: bool,
     verify: bool,
     named_by_params: Vec<Tool>,
@@ -57,7 +56,7 @@ impl Toolbox {
                 .values()
                 .filter_map(|value| Tool::named_by(value.as_ref()))
                 .collect(),
-            path_after_configs: OnceLock::new(),
+
             makers: Mutex::default(),
             disagreements: AtomicUsize::new(0),
         }
@@ -123,9 +122,7 @@ impl Toolbox {
     }
 
     fn maker(&self, tool: Tool, program: &Path) -> Maker {
-        let mut makers = self.makers.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = makers.entry(program.to_owned()).or_default().clone();
-        drop(makers);
+        let known = lock(&self.makers).entry(program.to_owned()).or_default().clone();
         *known.get_or_init(|| identify(tool, program))
     }
 }
@@ -168,7 +165,7 @@ fn is_this_program(program: &Path) -> bool {
 
 /// Asking takes as long as all the rest of a one-test run, so the answer is kept by the file's hash.
 fn remembered_version(program: &Path, contents: &[u8]) -> Option<u32> {
-    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(contents);
+    let hash = hash_of(contents);
     let Ok(folder) = crate::cache::folder() else { return llvm_version(program) };
     let note = folder.join(format!("filecheck-{hash:016x}"));
     let remembered = crate::files::read_text(&note).ok().and_then(|text| text.parse().ok());

@@ -19,7 +19,8 @@ use crate::features::Features;
 use crate::paths::canonical;
 use crate::settings::Settings;
 use crate::suite::{
-    Config, Finder, Format, Listing, Phase, RUN_KEY, ShFormat, Survey, default_environment,
+    Config, Finder, Format, Listing, Phase, RUN_KEY, ShFormat, Survey, Switches,
+    default_environment,
 };
 use layer::Applier;
 use probe::Prober;
@@ -82,6 +83,12 @@ pub fn load_suite(
             recursion_limit: Some(RECURSION_LIMIT),
             pipefail: true,
             retries: settings.max_retries.unwrap_or(0),
+            switches: Switches {
+                no_execute: settings.no_execute,
+                per_test_coverage: settings.per_test_coverage,
+                valgrind: settings.valgrind_command(),
+                bash: None,
+            },
             ..Config::default()
         },
         scope,

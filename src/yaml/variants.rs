@@ -11,6 +11,7 @@ use super::substitutions::redefined;
 use crate::features::{Expression, Features};
 use crate::suite::{RUN_KEY, Resources, Slots, Survey, Variant};
 use crate::text::{shell_quote, suggestion};
+use crate::threads::in_parallel;
 
 /// What the layers have said about variants, with `${...}` filled in.
 #[derive(Clone, Default)]
@@ -47,15 +48,10 @@ impl Declarations {
         survey: Option<&(&Survey, String)>,
         run_value: Option<&String>,
     ) -> Result<(Vec<Variant>, Features)> {
-        let names = self.chosen_names(prober, survey.is_some())?;
-        let variants = std::thread::scope(|scope| {
-            let probing: Vec<_> = names
-                .iter()
-                .map(|name| scope.spawn(move || self.variant(name, prober, survey, run_value)))
-                .collect();
-            let probed = probing.into_iter().map(|thread| thread.join().expect("probing panicked"));
-            probed.collect::<Result<Vec<_>>>()
-        })?;
+        let names = Vec::from_iter(self.chosen_names(prober, survey.is_some())?);
+        let probed =
+            in_parallel(&names, names.len(), |name| self.variant(name, prober, survey, run_value));
+        let variants = probed.into_iter().collect::<Result<_>>()?;
         let chosen = names.iter().map(|name| &self.variants[name.as_str()]);
         Ok((variants, chosen.flat_map(|variant| variant.suite_features.0.clone()).collect()))
     }

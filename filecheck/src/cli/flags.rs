@@ -105,7 +105,6 @@ fn add<'v>(
     Ok(())
 }
 
-/// Of several values for a `--dump-input*` flag, the one that prints the most holds.
 impl Flags {
     pub fn parse(program: &[u8], words: &[Vec<u8>]) -> Result<Self, UsageError> {
         let mut parser = Parser {
@@ -129,6 +128,7 @@ impl Flags {
         }
     }
 
+    /// Of several values for a `--dump-input*` flag, the one that prints the most holds.
     fn set_dump(&mut self, value: &[u8]) -> Result<(), Vec<u8>> {
         let dump = match value {
             b"never" => Dump::Never,

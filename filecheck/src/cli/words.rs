@@ -60,10 +60,20 @@ pub(super) fn expand_response_files(
             }
             Ok(_) => {
                 files += 1;
-                let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-                pending.extend(split(text).into_iter().rev());
+                pending.extend(split(&without_byte_order_mark(text)).into_iter().rev());
             }
         }
     }
     Ok(expanded)
+}
+
+/// Like LLVM, this takes UTF-16, which is what PowerShell writes.
+fn without_byte_order_mark(text: Vec<u8>) -> Vec<u8> {
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match &text[..] {
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        [0xef, 0xbb, 0xbf, rest @ ..] => return rest.into(),
+        _ => return text,
+    };
+    String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit))).into()
 }

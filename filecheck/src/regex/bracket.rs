@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::set::ByteSet;
 use super::syntax::SyntaxError;
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, is_blank, is_space};
 
 /// POSIX's names for the bytes from 0 to `@`, and then for the rest of ASCII's punctuation.
 /// A slash joins the names of one byte.
@@ -82,7 +82,7 @@ fn class(cursor: &mut Cursor) -> Result<fn(&u8) -> bool, SyntaxError> {
     let is_member: fn(&u8) -> bool = match cursor.take_while(|byte| byte.is_ascii_alphabetic()) {
         b"alnum" => u8::is_ascii_alphanumeric,
         b"alpha" => u8::is_ascii_alphabetic,
-        b"blank" => |byte| matches!(byte, b' ' | b'\t'),
+        b"blank" => |byte| is_blank(*byte),
         // LLVM's lacks NUL.
         b"cntrl" => |byte| *byte != 0 && byte.is_ascii_control(),
         b"digit" => u8::is_ascii_digit,
@@ -90,7 +90,7 @@ fn class(cursor: &mut Cursor) -> Result<fn(&u8) -> bool, SyntaxError> {
         b"lower" => u8::is_ascii_lowercase,
         b"print" => |byte| matches!(byte, b' '..=b'~'),
         b"punct" => u8::is_ascii_punctuation,
-        b"space" => |byte| matches!(byte, b' ' | b'\t'..=b'\r'),
+        b"space" => |byte| is_space(*byte),
         b"upper" => u8::is_ascii_uppercase,
         b"xdigit" => u8::is_ascii_hexdigit,
         _ => return Err(SyntaxError::Class),

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use super::digests::{Digest, digest_of};
-use super::lock;
 use super::state::{self, Sight, Time, as_path};
 use super::store::{Shelf, Store};
+use crate::threads::lock;
 
 pub struct BuiltPrograms {
     known: Mutex<HashSet<Digest>>,

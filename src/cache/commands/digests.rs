@@ -8,9 +8,10 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
+use super::Reason;
 use super::state::{self, FileState, SECOND, Sight, Stamp, Time, as_path};
 use super::store::{Shelf, Store};
-use super::{Reason, lock};
+use crate::threads::lock;
 
 pub type Digest = [u8; 32];
 

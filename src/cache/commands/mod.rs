@@ -17,7 +17,7 @@ mod system_paths;
 use std::collections::HashSet;
 use std::io;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use bstr::{BString, ByteSlice};
 
@@ -26,6 +26,7 @@ pub use session::{Miss, Session};
 use super::Tally;
 use crate::process::trace;
 use crate::settings::CacheSettings;
+use crate::threads::lock;
 use built::BuiltPrograms;
 use digests::{Digest, Digests};
 use store::Store;
@@ -35,7 +36,7 @@ pub struct Cache {
     store: Store,
     digests: Digests,
     built: BuiltPrograms,
-    machine: Digest,
+    machine: OnceLock<Digest>,
     temp: OnceLock<TempFolder>,
     /// The keys that this run has asked for. Asking again is how every kind of retry shows.
     asked: Mutex<HashSet<Digest>>,
@@ -79,18 +80,23 @@ impl Cache {
             digests: Digests::default(),
             built: BuiltPrograms::load(&store),
             store,
-            machine: machine::identify()?,
+            machine: OnceLock::new(),
             temp: OnceLock::new(),
             asked: Mutex::default(),
             tally: Mutex::default(),
         })
     }
 
-    pub fn set_temp_folder(&self, folder: &Path) {
-        self.temp.get_or_init(|| TempFolder {
-            given: state::bytes(folder).into(),
-            resolved: state::bytes(&crate::paths::resolve_links(folder)).into(),
-        });
+    /// Call this after the configs, which may change what commands inherit, and before any test.
+    pub fn begin_run(&self, temp_folder: Option<&Path>) -> io::Result<()> {
+        let _ = self.machine.set(machine::identify()?);
+        if let Some(folder) = temp_folder {
+            let _ = self.temp.set(TempFolder {
+                given: state::bytes(folder).into(),
+                resolved: state::bytes(&crate::paths::resolve_links(folder)).into(),
+            });
+        }
+        Ok(())
     }
 
     pub fn tally(&self) -> Tally {
@@ -119,8 +125,4 @@ impl Cache {
     fn names_temp_folder(&self, text: &[u8]) -> bool {
         self.temp.get().is_some_and(|temp| text.contains_str(state::split(&temp.given).1))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

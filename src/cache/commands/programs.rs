@@ -4,6 +4,9 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use bstr::ByteSlice;
+use elf::endian::NativeEndian;
+use elf::file::Class;
+use elf::{ElfStream, abi};
 
 use super::Reason;
 use super::state::{self, as_path};
@@ -39,7 +42,7 @@ pub fn interpreter(program: &[u8]) -> Result<Option<Vec<u8>>, Reason> {
             let mut words = line.split(|byte| b" \t\0".contains(byte));
             words.find(|word| !word.is_empty()).map(|word| Some(word.to_vec()))
         }),
-        None => elf_interpreter(&head, read),
+        None => elf_interpreter(&file, read),
     };
     // Any other format is up to the handlers that the system has been given.
     found.ok_or_else(|| Reason::about("it runs {}, which is no native program or script", program))
@@ -47,22 +50,17 @@ pub fn interpreter(program: &[u8]) -> Result<Option<Vec<u8>>, Reason> {
 
 /// None unless the file is an x86-64 ELF file.
 fn elf_interpreter(
-    head: &[u8],
+    file: &File,
     read: impl Fn(u64, usize) -> Option<Vec<u8>>,
 ) -> Option<Option<Vec<u8>>> {
-    const HEADER_SIZE: usize = 56;
-    let short = |at: usize| Some(u16::from_le_bytes(*head.get(at..)?.first_chunk()?));
-    let long = |bytes: &[u8], at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    if !head.starts_with(b"\x7fELF\x02\x01") || short(18)? != libc::EM_X86_64 {
+    let elf = ElfStream::<NativeEndian, _>::open_stream(file).ok()?;
+    if elf.ehdr.e_machine != abi::EM_X86_64 || elf.ehdr.class != Class::ELF64 {
         return None;
     }
-    let headers = read(long(head, 32)?, usize::from(short(56)?) * HEADER_SIZE)?;
-    let mut headers = headers.chunks(HEADER_SIZE);
-    let Some(header) = headers.find(|header| header.starts_with(&libc::PT_INTERP.to_le_bytes()))
-    else {
+    let Some(segment) = elf.segments().iter().find(|it| it.p_type == abi::PT_INTERP) else {
         return Some(None);
     };
-    let path = read(long(header, 8)?, long(header, 32)?.min(libc::PATH_MAX as u64) as usize)?;
+    let path = read(segment.p_offset, segment.p_filesz.min(libc::PATH_MAX as u64) as usize)?;
     Some(path.split_str("\0").next().map(<[u8]>::to_vec))
 }
 

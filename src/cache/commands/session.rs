@@ -13,13 +13,14 @@ use super::entry::{Entry, Setting, StageResult};
 use super::recorder::Recorder;
 use super::state::{self, Time};
 use super::store::Shelf;
-use super::{Cache, Reason, lock, outputs};
+use super::{Cache, Reason, outputs};
 use crate::cache::{Lookup, Request, Scope};
 use crate::diagnostics::say;
 use crate::outcome::CommandRecord;
 use crate::paths::resolve_links;
 use crate::process::Tree;
 use crate::process::trace::{self, Gap};
+use crate::threads::lock;
 
 /// How many settings of one command are kept, for those who go back and forth between a few.
 const MOST_SETTINGS: usize = 4;
@@ -207,7 +208,7 @@ impl<'a> Session<'a> {
             })
             .collect();
         variables.sort_unstable();
-        Setting { machine: self.cache.machine, variables }
+        Setting { machine: *self.cache.machine.get().expect("the run has begun"), variables }
     }
 
     fn admit(&self, entry: &Entry, request: &Request) -> Result<(), Reason> {

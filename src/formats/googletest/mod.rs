@@ -26,7 +26,7 @@ pub fn run(job: &Job<'_>, launcher: &Launcher) -> Vec<TestResult> {
     job.repeated(|| {
         let (verdict, mut outcome) = match case_prefix(test) {
             None => (Verdict::Fail, Outcome::from_text("")),
-            Some(_) if job.engine.settings.no_execute => (Verdict::Pass, Outcome::default()),
+            Some(_) if test.config.switches.no_execute => (Verdict::Pass, Outcome::default()),
             Some(prefix) => Shard::new(job, launcher, prefix, &expected).run(),
         };
         vec![TestResult::new(test.name(), apply(&expected, verdict, &mut outcome), outcome)]
@@ -64,7 +64,7 @@ impl<'a> Shard<'a> {
     ) -> Self {
         let (test, settings) = (&job.planned.test, &job.engine.settings);
         let position =
-            test.path[case_prefix.len()..].split_once('/').filter(|_| settings.gtest_sharding);
+            test.path[case_prefix.len()..].split_once('/').filter(|_| launcher.is_sharded);
         let program = below(
             &test.suite.source_root,
             if position.is_some() { case_prefix } else { &test.path },
@@ -85,7 +85,7 @@ impl<'a> Shard<'a> {
             variables
                 .extend([own_or("GTEST_TOTAL_SHARDS", count), own_or("GTEST_SHARD_INDEX", index)]);
         }
-        let valgrind = settings.valgrind_command().into_iter().map(OsString::from);
+        let valgrind = test.config.switches.valgrind.iter().map(OsString::from);
         let command = valgrind.chain(launcher.command(&program)).collect();
         Self {
             job,

@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,6 +12,7 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::mentions::{Mention, Role, starts_with_text};
+use crate::hash::hash_of;
 
 /// File times tick only every few milliseconds, so small files are also told apart by content.
 const HASHED_SIZE: u64 = 64 << 10;
@@ -278,7 +278,7 @@ pub fn stamp(path: &Path) -> Option<Stamp> {
         fs::read_link(path).ok().map(Stamp::Link)
     } else if metadata.is_file() {
         let content = (metadata.len() <= HASHED_SIZE).then(|| fs::read(path).ok());
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(content);
+        let hash = hash_of(content);
         Some(Stamp::File { len: metadata.len(), modified: metadata.modified().ok()?, hash })
     } else {
         None

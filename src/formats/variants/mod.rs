@@ -54,7 +54,7 @@ pub fn run<'a>(
     let mut group = Group { job, script, paths, script_run: &script_run, members: Vec::new() };
     for member in &members {
         let unexecuted = || member.judge.conclude((Verdict::Pass, Outcome::default()));
-        match member.judge.refusal().or_else(|| job.engine.settings.no_execute.then(unexecuted)) {
+        match member.judge.refusal().or_else(|| test.config.switches.no_execute.then(unexecuted)) {
             Some(ending) => results.push(group.result(member, ending)),
             None => group.members.push(member),
         }
@@ -197,7 +197,7 @@ impl<'a> Group<'a> {
         let expanded =
             lines::expand(&self.job.planned.test.config, self.script, self.paths, &self.variants());
         let mut lines = expanded.map_err(|error| Outcome::from_text(error.0))?;
-        if self.job.engine.settings.per_test_coverage {
+        if self.script_run.context.switches.per_test_coverage {
             for (index, line) in lines.iter_mut().enumerate() {
                 line.texts
                     .iter_mut()

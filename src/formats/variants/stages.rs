@@ -2,10 +2,9 @@
 //!
 //! The script is cut in one place and never reordered, so the verdicts are those of a whole run.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use super::lines::VariantLine;
 use super::pass::{Progress, Runner};
+use crate::hash::hash_of;
 use crate::outcome::{Attempt, Handover, Verdict};
 use crate::select::Stage;
 
@@ -52,7 +51,7 @@ impl<'a> Runner<'a> {
 
     fn digest(&mut self, progress: &Progress) -> u64 {
         self.look_ahead(0, progress);
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(self.files.snapshot())
+        hash_of(self.files.snapshot())
     }
 }
 

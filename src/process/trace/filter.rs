@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use libc::*;
 
+use crate::process::bpf::{ALLOW, LOAD_NUMBER, argument, decide, jump, load};
+
 pub const NATIVE_ARCHITECTURE: u32 = 0xc000_003e;
 
 #[rustfmt::skip]
@@ -45,8 +47,7 @@ const SELF_CONTAINED: &[c_long] = &[
 const PLAIN_CONTROLS: [c_int; 8] =
     [F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETPIPE_SZ, F_SETPIPE_SZ];
 
-const ALLOW: sock_filter = statement(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-const ANNOUNCE: sock_filter = statement(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
+const ANNOUNCE: sock_filter = decide(SECCOMP_RET_USER_NOTIF);
 
 pub fn program() -> &'static [sock_filter] {
     static PROGRAM: LazyLock<Vec<sock_filter>> = LazyLock::new(assemble);
@@ -56,7 +57,7 @@ pub fn program() -> &'static [sock_filter] {
 fn assemble() -> Vec<sock_filter> {
     let mut code = vec![load(offset_of!(seccomp_data, arch))];
     code.extend([jump(BPF_JEQ, NATIVE_ARCHITECTURE, 1, 0), ANNOUNCE]);
-    code.push(load(offset_of!(seccomp_data, nr)));
+    code.push(LOAD_NUMBER);
 
     let mut when = |number: c_long, then: &[sock_filter]| {
         code.push(jump(BPF_JEQ, number as u32, 0, then.len()));
@@ -86,22 +87,4 @@ fn allow_if_among(index: usize, values: &[c_int]) -> Vec<sock_filter> {
     let tests = values.iter().enumerate();
     let tests = tests.map(|(at, value)| jump(BPF_JEQ, *value as u32, values.len() - at, 0));
     [argument(index)].into_iter().chain(tests).chain([ANNOUNCE, ALLOW]).collect()
-}
-
-/// Loads the low half of an argument.
-fn argument(index: usize) -> sock_filter {
-    load(offset_of!(seccomp_data, args) + index * size_of::<u64>())
-}
-
-fn load(offset: usize) -> sock_filter {
-    statement(BPF_LD | BPF_W | BPF_ABS, offset as u32)
-}
-
-const fn statement(code: u32, k: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k }
-}
-
-fn jump(test: u32, k: u32, skip_if_true: usize, skip_if_false: usize) -> sock_filter {
-    let [jt, jf] = [skip_if_true, skip_if_false].map(|skip| skip.try_into().expect("a near jump"));
-    sock_filter { jt, jf, ..statement(BPF_JMP | test | BPF_K, k) }
 }

@@ -14,7 +14,8 @@ pub(super) use system::adopt_orphans;
 
 use super::{KILLED, ending_of, is_ignored, system};
 use crate::process::tree::{Event, GRACE};
-use crate::process::{Launch, PipeId, ProcessId, Start, Streams, lock, spawn_small_thread, warm};
+use crate::process::{Launch, PipeId, ProcessId, Start, Streams, spawn_small_thread, warm};
+use crate::threads::lock;
 
 pub(super) type Pid = libc::pid_t;
 

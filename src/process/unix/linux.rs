@@ -9,7 +9,8 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::family::{Pid, Status, exit_status, wait_for};
-use crate::process::{TEST_VARIABLE, lock, spawn_small_thread};
+use crate::process::{TEST_VARIABLE, spawn_small_thread};
+use crate::threads::lock;
 
 static OWN_PID: LazyLock<Pid> = LazyLock::new(|| std::process::id() as Pid);
 

@@ -58,23 +58,13 @@ fn hide_inherited_descriptors() {
 
 /// Calls `handler`, on a thread of its own, for each SIGINT, SIGTERM, SIGHUP and SIGQUIT.
 pub fn on_interrupt(handler: impl Fn(Interrupt) + Send + 'static) {
-    const NAMES: [(i32, &str); 4] = [
-        (libc::SIGINT, "SIGINT"),
-        (libc::SIGTERM, "SIGTERM"),
-        (libc::SIGHUP, "SIGHUP"),
-        (libc::SIGQUIT, "SIGQUIT"),
-    ];
-    let caught = NAMES.iter().map(|(signal, _)| *signal);
+    let caught = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].into_iter();
     // `nohup` asks for hang-ups to be ignored.
     let caught = caught.filter(|signal| *signal != libc::SIGHUP || !is_ignored(*signal));
     // Should either step fail, signals keep their default effect.
     let Ok(mut signals) = signal_hook::iterator::Signals::new(caught) else { return };
     let _ = std::thread::Builder::new().spawn(move || {
-        for signal in signals.forever() {
-            if let Some((_, name)) = NAMES.iter().find(|(known, _)| *known == signal) {
-                handler(Interrupt { name, signal: signal as u8 });
-            }
-        }
+        signals.forever().for_each(|signal| handler(Interrupt { signal: signal as u8 }));
     });
 }
 
@@ -169,18 +159,28 @@ impl Limit {
         format!("-{}", self.0)
     }
 
-    fn set(self, value: u64) -> io::Result<()> {
-        let resource = match self.0 {
+    fn resource(self) -> i32 {
+        (match self.0 {
             'v' => libc::RLIMIT_AS,
             'n' => libc::RLIMIT_NOFILE,
             's' => libc::RLIMIT_STACK,
             _ => libc::RLIMIT_FSIZE,
-        };
-        let value = if value == u64::MAX { libc::RLIM_INFINITY } else { value };
-        let limit = libc::rlimit { rlim_cur: value, rlim_max: value };
-        // SAFETY: `limit` is initialised.
-        checked(unsafe { libc::setrlimit(resource, &limit) })
+        }) as _
     }
+}
+
+/// Each of `limits` is a resource with its soft and hard limits, where -1 is none.
+pub(super) fn restrict_self(umask: Option<u32>, limits: &[(i32, i64, i64)]) -> io::Result<()> {
+    if let Some(umask) = umask {
+        // SAFETY: `umask` cannot fail.
+        unsafe { libc::umask(umask as libc::mode_t) };
+    }
+    let amount = |value: i64| if value == -1 { libc::RLIM_INFINITY } else { value as libc::rlim_t };
+    limits.iter().try_for_each(|&(resource, soft, hard)| {
+        let limit = libc::rlimit { rlim_cur: amount(soft), rlim_max: amount(hard) };
+        // SAFETY: `limit` is initialised.
+        checked(unsafe { libc::setrlimit(resource as _, &limit) })
+    })
 }
 
 /// Becomes `program`, under a umask and limits. `args` start with its name. Returns only on failure.
@@ -191,11 +191,10 @@ pub fn exec_restricted(
     args: &[OsString],
 ) -> io::Error {
     let mut command = command(program, args);
-    if let Some(umask) = umask {
-        // SAFETY: `umask` cannot fail.
-        unsafe { libc::umask(umask as libc::mode_t) };
-    }
-    match limits.iter().try_for_each(|(limit, value)| limit.set(*value)) {
+    let limits = limits
+        .iter()
+        .map(|(limit, value)| (limit.resource(), value.cast_signed(), value.cast_signed()));
+    match restrict_self(umask, &Vec::from_iter(limits)) {
         Ok(()) => command.exec(),
         Err(error) => error,
     }

@@ -8,9 +8,11 @@ use std::time::Instant;
 use super::files::{FileTime, Files};
 use super::parked::Parked;
 use super::reason::Reason;
-use super::request::{Request, Tool, hash};
+use super::request::{Request, Tool};
 use super::{Tally, protocol, trial};
-use crate::process::{Launch, Streams, lock, own_program};
+use crate::hash::hash_of;
+use crate::process::{Launch, Streams, own_program};
+use crate::threads::lock;
 
 /// How many tests start a tool normally before it is tried.
 const FIRST_TESTS: usize = 2;
@@ -186,7 +188,7 @@ impl Pool {
         if self.tools.contains_key(tool) {
             return Err(Reason::OnTrial);
         }
-        let users = self.first_users.entry(hash(tool)).or_default();
+        let users = self.first_users.entry(hash_of(tool)).or_default();
         if !users.contains(test) {
             users.push(*test);
         }

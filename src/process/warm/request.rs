@@ -1,7 +1,6 @@
 //! A command, split into what its parked copy shares with others and what is sent to it.
 
 use std::ffi::{OsStr, OsString};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -12,6 +11,7 @@ use rustix::fs::FileType;
 
 use super::protocol::{ARGUMENT_COUNT, LARGEST_PACKET, WORD};
 use super::reason::Reason;
+use crate::hash::hash_of;
 use crate::process::{Launch, Stream, TEST_VARIABLE};
 
 /// Words to spare for the auxiliary vector, which follows the environment.
@@ -84,7 +84,7 @@ impl Request {
                 packet.extend_from_slice(part);
             }
             if *name == TEST_VARIABLE {
-                test = Some(hash(value));
+                test = Some(hash_of(value));
             } else {
                 environment.extend_from_slice(&packet[start..]);
             }
@@ -120,10 +120,4 @@ impl Tool {
             self.environment.split(|byte| *byte == 0).filter_map(|it| it.split_once_str("="));
         pairs.map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value)))
     }
-}
-
-pub fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_int, c_long};
+use libc::{c_int, c_long, sock_filter};
 
 use super::elf_file::{ElfFile, split_search_path};
 use super::files::{FileTime, Files};
@@ -14,7 +14,7 @@ use super::parked::Parked;
 use super::protocol::{MAPS, SOCKET};
 use super::reason::Reason;
 use super::request::Tool;
-use crate::process::own_program;
+use crate::process::{bpf, own_program};
 
 /// Variables with the loader's prefix that make no difference to a fork.
 const HARMLESS: [&str; 3] = ["LD_LIBRARY_PATH", "LD_BIND_NOW", "LD_RUN_PATH"];
@@ -74,8 +74,8 @@ fn check_preloading(deadline: Option<Instant>) -> Result<(), Reason> {
 /// A test of the low half of a system call's argument.
 #[derive(Clone, Copy)]
 enum Condition {
-    Is(u32, c_int),
-    IsNot(u32, c_int),
+    Is(usize, c_int),
+    IsNot(usize, c_int),
 }
 
 use Condition::{Is, IsNot};
@@ -117,29 +117,26 @@ const ALLOWED: &[(c_long, &[Condition])] = &[
     (libc::SYS_exit_group, &[]),
 ];
 
-/// A seccomp program that raises SIGSYS for every other call.
+/// A seccomp program that raises SIGSYS for every other call, as the kernel reads it.
 fn filter() -> Vec<u8> {
-    const FIRST_ARGUMENT: u32 = 16;
     let mut program = Vec::new();
-    let mut add = |code: u32, [if_equal, otherwise]: [usize; 2], value: u32| {
-        program.extend((code as u16).to_ne_bytes());
-        program.extend([if_equal as u8, otherwise as u8]);
-        program.extend(value.to_ne_bytes());
-    };
     for (call, conditions) in ALLOWED {
         let arguments = conditions.iter().map(|condition| match *condition {
-            Is(index, value) => (FIRST_ARGUMENT + 8 * index, true, value),
-            IsNot(index, value) => (FIRST_ARGUMENT + 8 * index, false, value),
+            Is(index, value) => (bpf::argument(index), true, value),
+            IsNot(index, value) => (bpf::argument(index), false, value),
         });
-        let tests = [(0, true, *call as c_int)].into_iter().chain(arguments);
-        for (done, (offset, must_equal, value)) in tests.enumerate() {
+        let tests = [(bpf::LOAD_NUMBER, true, *call as c_int)].into_iter().chain(arguments);
+        for (done, (load, must_equal, value)) in tests.enumerate() {
             let to_next_rule = 2 * (conditions.len() - done) + 1;
-            let jumps = if must_equal { [0, to_next_rule] } else { [to_next_rule, 0] };
-            add(BPF_LD | BPF_W | BPF_ABS, [0, 0], offset);
-            add(BPF_JMP | BPF_JEQ | BPF_K, jumps, value as u32);
+            let (if_equal, otherwise) =
+                if must_equal { (0, to_next_rule) } else { (to_next_rule, 0) };
+            program.extend([load, bpf::jump(libc::BPF_JEQ, value as u32, if_equal, otherwise)]);
         }
-        add(BPF_RET | BPF_K, [0, 0], libc::SECCOMP_RET_ALLOW);
+        program.push(bpf::ALLOW);
     }
-    add(BPF_RET | BPF_K, [0, 0], libc::SECCOMP_RET_TRAP);
-    program
+    program.push(bpf::decide(libc::SECCOMP_RET_TRAP));
+    let encode = |it: sock_filter| {
+        [&it.code.to_ne_bytes()[..], &[it.jt, it.jf], &it.k.to_ne_bytes()].concat()
+    };
+    program.into_iter().flat_map(encode).collect()
 }

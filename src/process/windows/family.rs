@@ -17,7 +17,8 @@ use windows_sys::Win32::System::Threading as threading;
 use super::{KILLED, KILLED_STATUS, checked, ending_of};
 use crate::outcome::Ending;
 use crate::process::tree::{Event, GRACE};
-use crate::process::{Launch, PipeId, ProcessId, Start, Streams, lock, spawn_small_thread};
+use crate::process::{Launch, PipeId, ProcessId, Start, Streams, spawn_small_thread};
+use crate::threads::lock;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {

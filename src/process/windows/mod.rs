@@ -24,8 +24,9 @@ use windows_sys::core::BOOL;
 pub use family::kill_strays;
 pub(super) use family::{Family, cancel_all};
 
-use super::{Halt, Interrupt, lock};
+use super::{Halt, Interrupt};
 use crate::outcome::Ending;
+use crate::threads::lock;
 
 /// The status that psutil gives the processes that it kills for lit.
 const KILLED_STATUS: u32 = 15;
@@ -46,16 +47,14 @@ pub fn on_interrupt(handler: impl Fn(Interrupt) + Send + 'static) {
     type Handler = Box<dyn Fn(Interrupt) + Send>;
     static HANDLER: OnceLock<Mutex<Handler>> = OnceLock::new();
     extern "system" fn relay(event: u32) -> BOOL {
-        let interrupt = match event {
-            console::CTRL_C_EVENT => Interrupt { name: "Ctrl-C", signal: 2 },
-            console::CTRL_BREAK_EVENT => Interrupt { name: "Ctrl-Break", signal: 2 },
-            _ => Interrupt { name: "the console's closing", signal: 1 },
-        };
+        // The numbers of SIGINT and SIGHUP.
+        let is_key = matches!(event, console::CTRL_C_EVENT | console::CTRL_BREAK_EVENT);
+        let interrupt = Interrupt { signal: if is_key { 2 } else { 1 } };
         if let Some(handler) = HANDLER.get() {
             lock(handler)(interrupt);
         }
         // After any other event, Windows ends the process as soon as this returns.
-        if event > console::CTRL_BREAK_EVENT {
+        if !is_key {
             std::thread::sleep(std::time::Duration::MAX);
         }
         foundation::TRUE
@@ -168,6 +167,10 @@ impl Limit {
     pub fn option(self) -> String {
         match self {}
     }
+}
+
+pub(super) fn restrict_self(_umask: Option<u32>, _limits: &[(i32, i64, i64)]) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn exec_restricted(

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 
+from lit._fastlit import patches
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterable, Iterator
@@ -107,3 +109,6 @@ class BooleanExpression:
         else:
             self.value = self.token in self.variables
         self.token = next(self.tokens)
+
+
+patches.watch(BooleanExpression)

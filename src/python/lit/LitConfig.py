@@ -44,7 +44,7 @@ class LitConfig:
         per_test_coverage: bool = False,
         gtest_sharding: bool = True,
         update_tests: bool = False,
-        quiet: bool = False,
+        quiet: bool = False,  # libc++ makes a LitConfig of its own, as older releases took it.
     ) -> None:
         self.progname = progname
         self.path = [str(folder) for folder in path]
@@ -67,10 +67,6 @@ class LitConfig:
 
         self.config_prefix = config_prefix or "lit"
         self.suffixes = ["cfg.py", "cfg"]
-        self.config_names, self.site_config_names, self.local_config_names = (
-            [f"{self.config_prefix}.{kind}{suffix}" for suffix in self.suffixes]
-            for kind in ("", "site.", "local.")
-        )
 
         self.useValgrind = bool(useValgrind)
         self.valgrindLeakCheck = bool(valgrindLeakCheck)
@@ -82,6 +78,14 @@ class LitConfig:
         self.forced_time_limit = maxIndividualTestTime
         self._assigned_time_limit = 0
         self._command_outputs: dict[str, Any] = {}
+
+    # The runner finds config files itself, so their names can be read but not changed.
+    config_names = property(lambda self: self._names_of(""))
+    site_config_names = property(lambda self: self._names_of("site."))
+    local_config_names = property(lambda self: self._names_of("local."))
+
+    def _names_of(self, kind: str) -> tuple[str, ...]:
+        return tuple(f"{self.config_prefix}.{kind}{suffix}" for suffix in self.suffixes)
 
     @property
     def maxIndividualTestTime(self) -> int:
@@ -152,16 +156,9 @@ class LitConfig:
 
     def run_command_cached(self, cmd: Any, allow_failure: bool = False, **kwargs: Any) -> Any:
         """The standard output of a command that is run once in a whole run. None if it failed."""
-        import subprocess
-
         key = repr((cmd, allow_failure, kwargs))
         if key not in self._command_outputs:
-            output = None
-            try:
-                output = subprocess.run(cmd, capture_output=True, check=True, **kwargs).stdout
-            except (OSError, subprocess.CalledProcessError) as error:
-                if not allow_failure:
-                    self.fatal(f"Failed to run {cmd}: {error}\n{getattr(error, 'stderr', '')}")
+            output = lit.util.runCommandCached(self, cmd, allow_failure, **kwargs)
             self._command_outputs[key] = output
         return self._command_outputs[key]
 

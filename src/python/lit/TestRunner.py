@@ -16,11 +16,12 @@ from lit._fastlit.directives import (
     buildPdbgCommand,
 )
 from lit._fastlit.engine import to_runner
-from lit._fastlit.scripts import ScriptFatal, TestUpdaterException
+from lit._fastlit.scripts import ScriptFatal
+from lit._fastlit.updates import TestUpdaterException, may_update, update
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Iterable, Iterator, Sequence
+    from typing import Any, Callable, Iterable, Iterator, Sequence
 
 __all__ = [
     "CommandDirective",
@@ -197,14 +198,14 @@ def _run_once(
     streams: str,
 ) -> scripts.ScriptOutput:
     lines = list(commands)
-    updates = scripts.may_update(test, lit_config, external_shell)
+    updates = may_update(test, lit_config, external_shell)
     ran = scripts.run(
         test, lit_config, lines, temp_base, cwd, external_shell, report=streams, commands=updates
     )
     if ran["fatal"]:
         raise ScriptFatal(ran["fatal"])
-    update = scripts.update(test, lit_config, lines, cwd, ran) if updates else None
-    values = ran["stdout"], ran["stderr"], ran["exit_code"], ran["timeout"], update
+    updated = update(test, lit_config, lines, cwd, ran) if updates else None
+    values = ran["stdout"], ran["stderr"], ran["exit_code"], ran["timeout"], updated
     return scripts.ScriptOutput(values)
 
 
@@ -227,6 +228,21 @@ def executeScript(
     return _run_once(test, litConfig, tmpBase, commands, cwd, True, "trace")
 
 
+def _attempt_with(replacement: Callable[..., Any], *arguments: object) -> Any:
+    """Has a suite's own `executeScript` or `executeScriptInternal` make an attempt."""
+    try:
+        stdout, stderr, status, timeout, *updated = replacement(*arguments)
+    except ScriptFatal as error:
+        return {"verdict": "UNRESOLVED", "output": str(error), "update": None}
+    return {
+        "verdict": "TIMEOUT" if timeout else "FAIL" if status else "PASS",
+        "output": engine.call(
+            "transcript", stdout=stdout or "", stderr=stderr or "", status=status, timeout=timeout
+        ),
+        "update": next(iter(updated), None),
+    }
+
+
 def _runShTest(
     test: Test.Test, litConfig: Any, useExternalSh: bool, script: Iterable[str], tmpBase: str
 ) -> Test.Result:
@@ -235,12 +251,18 @@ def _runShTest(
     cwd = os.path.dirname(test.getExecPath())
     allowed = max(test.allowed_retries or 0, 0) + 1
     shell = test, litConfig, lines, tmpBase, cwd, useExternalSh
+    runner = "executeScript" if useExternalSh else "executeScriptInternal"
+    is_replaced = runner in patches.applied_to(sys.modules[__name__])
     updates: list[str | None] = []
-    if scripts.may_update(test, litConfig, useExternalSh):
-        # The updaters have their turn between attempts, so the engine makes one at a time.
+    if is_replaced or may_update(test, litConfig, useExternalSh):
+        # Python has its turn in each attempt, so the engine makes one at a time.
         for attempt in range(allowed):
-            ran = scripts.run(*shell, report="result", commands=True, is_retry=attempt > 0)
-            updates.append(scripts.update(test, litConfig, lines, cwd, ran))
+            if is_replaced:
+                ran = _attempt_with(globals()[runner], test, litConfig, tmpBase, lines[:], cwd)
+                updates.append(ran["update"])
+            else:
+                ran = scripts.run(*shell, report="result", commands=True, is_retry=attempt > 0)
+                updates.append(update(test, litConfig, lines, cwd, ran))
             if ran["verdict"] != "FAIL":
                 break
         if ran["verdict"] == "PASS" and len(updates) > 1:

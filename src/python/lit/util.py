@@ -181,6 +181,18 @@ def executeCommand(
     return to_string(out), to_string(err or b""), child.returncode
 
 
+def runCommandCached(lit_config: LitConfig, cmd: Any, allow_failure: bool, **kwargs: Any) -> Any:
+    """What `lit_config.run_command_cached` does when it has not seen the command."""
+    import subprocess
+
+    try:
+        return subprocess.run(cmd, capture_output=True, check=True, **kwargs).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        if not allow_failure:
+            lit_config.fatal(f"Failed to run {cmd}: {error}\n{getattr(error, 'stderr', '')}")
+        return None
+
+
 def capture(args: Any, env: Mapping[str, str] | None = None) -> str:
     return executeCommand(args, env=env)[0]
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Cause, one_line};
+use super::{Cause, one_line, short_name};
 use crate::outcome::TestResult;
 
 /// How many folders or variants a group names.
@@ -82,7 +82,7 @@ impl Failure<'_> {
     /// The test and where it failed, as in `USM/pool.cpp [hip], RUN line 22, with POOL=2M`.
     pub fn whereabouts(&self) -> String {
         let (name, cause) = (&self.result.name, &self.cause);
-        let mut text = one_line(&format!("{}{}", name.path, name.labels()));
+        let mut text = short_name(name);
         text.extend(cause.run_line.map(|line| format!(", RUN line {line}")));
         let variables = Vec::from_iter(cause.environment.iter().chain(&cause.device).cloned());
         if !variables.is_empty() {

@@ -10,7 +10,7 @@ mod words;
 
 pub use evidence::Place;
 pub use groups::{Failure, Group, group};
-pub use normalize::one_line;
+pub use normalize::{one_line, short_name};
 
 use super::read::transcript;
 use crate::outcome::{Attempt, Outcome, TestResult, Verdict};

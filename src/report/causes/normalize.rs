@@ -2,6 +2,7 @@
 
 use regex::Captures;
 
+use crate::outcome::TestName;
 use crate::text::{file_name, static_regex};
 
 const LENGTH_LIMIT: usize = 200;
@@ -40,6 +41,11 @@ pub fn brief(message: &str) -> String {
     let absolute = static_regex!(r#"(^|[ '"`(=])((?:[A-Za-z]:)?(?:[/\\]+[\w.+%@~-]+){2,})"#);
     let cut = |found: &Captures<'_>| format!("{}{}", &found[1], file_name(&found[2]));
     one_line(&absolute.replace_all(message, cut))
+}
+
+/// A result's name without its suite.
+pub fn short_name(name: &TestName) -> String {
+    one_line(&format!("{}{}", name.path, name.labels()))
 }
 
 /// Text from a test must not move the cursor, nor read as a test's name or a command to a CI server.

@@ -89,8 +89,8 @@ impl Reader {
 
     fn read_summary(&mut self, line: &str) {
         let older = line.replace("Failing Tests", "Failed Tests");
-        if let Some((label, _)) = summary_heading(&older) {
-            self.heading = Verdict::BUILT_IN.into_iter().find(|verdict| verdict.label() == label);
+        if let Some((verdict, _)) = summary_heading(&older) {
+            self.heading = Some(verdict);
         } else if let Some(time) = line.strip_prefix("Testing Time: ") {
             let seconds = time.trim_end_matches('s').parse().unwrap_or(0.0);
             self.elapsed = Duration::try_from_secs_f64(seconds).unwrap_or_default();

@@ -58,20 +58,17 @@ pub fn parse(text: &str, kind: ListKind) -> Result<Parsed, (usize, ExpressionErr
     Ok(Parsed { entries, ends_under_heading: hidden > 0 })
 }
 
-/// The label and count of `Failed Tests (3):`.
-pub fn summary_heading(line: &str) -> Option<(&str, usize)> {
+/// The verdict and count of `Failed Tests (3):`.
+pub fn summary_heading(line: &str) -> Option<(Verdict, usize)> {
     let (label, count) = line.strip_suffix("):")?.split_once(" Tests (")?;
-    let is_lits = Verdict::BUILT_IN.iter().any(|verdict| verdict.label() == label);
-    Some((label, count.parse().ok().filter(|_| is_lits)?))
+    Verdict::BUILT_IN.into_iter().find(|verdict| verdict.label() == label).zip(count.parse().ok())
 }
 
 /// The same, behind whatever Markdown or a log puts before it.
 fn closing_heading(line: &str) -> Option<(Verdict, usize)> {
     let line = line.trim_end_matches(['*', '`', '_']);
     let starts = line.ends_with("):").then(|| line.match_indices(char::is_uppercase))?;
-    let (label, count) =
-        starts.into_iter().find_map(|(start, _)| summary_heading(&line[start..]))?;
-    Some((Verdict::BUILT_IN.into_iter().find(|verdict| verdict.label() == label)?, count))
+    starts.into_iter().find_map(|(start, _)| summary_heading(&line[start..]))
 }
 
 /// Whether a name that lit reported with this verdict belongs in a list of this kind.

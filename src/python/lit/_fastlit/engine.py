@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 
+# How many recent values of one kind the engine keeps, so that they need not be sent again.
 _SLOTS = 16
 
 

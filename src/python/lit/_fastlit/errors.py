@@ -13,6 +13,7 @@ _MISSING_NAME = (
     (r"module '(lit(?:\.[\w.]+)?)' has no attribute '(\w+)'", r"\1.\2"),
     (r"cannot import name '(\w+)' from '(lit(?:\.[\w.]+)?)'", r"\2.\1"),
     (r"'LitConfig' object has no attribute '(\w+)'", r"lit_config.\1"),
+    (r"'Test' object has no attribute '(\w+)'", r"lit.Test.Test.\1"),
     (r"'LLVMConfig' object has no attribute '(\w+)'", r"llvm_config.\1"),
 )
 

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Iterable, Mapping
 
+    from lit.LitConfig import LitConfig
     from lit.TestingConfig import TestingConfig
 
 # The values of `re.I`, `re.M`, `re.S` and `re.X`.
@@ -26,16 +27,20 @@ def _inherits(test_format: object, base: type, *methods: str) -> bool:
 
 
 def _is_googletest(test_format: object) -> bool:
-    return _inherits(test_format, GoogleTest, "getTestsInDirectory", "execute")
+    methods = "getTestsInDirectory", "execute", "prepareCmd"
+    return _inherits(test_format, GoogleTest, *methods) and not patches.applied_to(GoogleTest)
 
 
-def _googletest_launcher(test_format: Any) -> object:
-    """The words before a test program, and before one that is a Python script."""
+def _googletest_launcher(test_format: Any, lit_config: LitConfig) -> object:
     program, script = (test_format.prepareCmd([name])[:-1] for name in ("tests", "tests.py"))
-    return {"program": list(map(to_runner, program)), "script": list(map(to_runner, script))}
+    return {
+        "program": list(map(to_runner, program)),
+        "script": list(map(to_runner, script)),
+        "is_sharded": bool(lit_config.gtest_sharding),
+    }
 
 
-def _finder(config: TestingConfig) -> object:
+def _finder(config: TestingConfig, lit_config: LitConfig) -> object:
     test_format = config.test_format
     if test_format is None:
         return "Nothing"
@@ -44,7 +49,7 @@ def _finder(config: TestingConfig) -> object:
             "folders": test_format.test_sub_dirs,
             "suffixes": list(test_format.test_suffixes),
             "prefixes": list(test_format.test_prefixes or [""]),
-            "launcher": _googletest_launcher(test_format),
+            "launcher": _googletest_launcher(test_format, lit_config),
             "environment": environment(config.environment),
         }
         return {"GoogleTest": search}
@@ -61,7 +66,9 @@ def strings(values: Iterable[object]) -> list[str]:
     return [value for value in values if isinstance(value, str)]
 
 
-def listing(config: TestingConfig, source_root: str | None, exec_root: str | None) -> object:
+def listing(
+    config: TestingConfig, lit_config: LitConfig, source_root: str | None, exec_root: str | None
+) -> object:
     return {
         "name": config.name,
         "source_root": source_root and to_runner(source_root),
@@ -69,7 +76,7 @@ def listing(config: TestingConfig, source_root: str | None, exec_root: str | Non
         "suffixes": strings(config.suffixes),
         "excludes": strings(config.excludes),
         "standalone_tests": bool(config.standalone_tests),
-        "finder": _finder(config),
+        "finder": _finder(config, lit_config),
     }
 
 
@@ -101,13 +108,13 @@ def _is_constant(pair: Any) -> bool:
     return isinstance(pair[1], str) or type(pair[1]) is SubstituteCaptures
 
 
-def _script_settings(config: TestingConfig, needs_python: bool) -> dict[str, object] | None:
+def _script_settings(config: TestingConfig, lit_config: LitConfig) -> dict[str, object] | None:
     """What Rust needs to run the config's tests by itself, if it can."""
     test_format = config.test_format
     if _is_googletest(test_format):
-        launcher = {"google_test": _googletest_launcher(test_format)}
+        launcher = {"google_test": _googletest_launcher(test_format, lit_config)}
         return {"format": launcher, "environment": environment(config.environment)}
-    if needs_python or not _finds_by_suffix(test_format):
+    if lit_config.update_tests or not _finds_by_suffix(test_format):
         return None
     if not _inherits(test_format, ShTest, "execute"):
         return None
@@ -129,7 +136,7 @@ def _script_settings(config: TestingConfig, needs_python: bool) -> dict[str, obj
         return None
 
 
-def config(config: TestingConfig, needs_python: bool) -> dict[str, object]:
+def config(config: TestingConfig, lit_config: LitConfig) -> dict[str, object]:
     group = config.parallelism_group
     data = {
         "name": str(config.name),
@@ -145,8 +152,9 @@ def config(config: TestingConfig, needs_python: bool) -> dict[str, object]:
         "timeout": whole_seconds(config.maxIndividualTestTime),
         "retries": max(getattr(config, "test_retry_attempts", None) or 0, 0),
         "parallelism_group": None if group is None or callable(group) else str(group),
+        "switches": switches(lit_config, getattr(config.test_format, "execute_external", False)),
     }
-    data.update(_script_settings(config, needs_python) or _shown_settings(config))
+    data.update(_script_settings(config, lit_config) or _shown_settings(config))
     return data
 
 
@@ -154,6 +162,16 @@ def _shown_settings(config: TestingConfig) -> dict[str, object]:
     """For a config whose tests run in Python, what `--show-suites` prints."""
     pairs = (pair for pair in config.substitutions if len(pair) == 2)
     return {"substitutions": [(str(key), str(value), False) for key, value in pairs]}
+
+
+def switches(lit_config: LitConfig, needs_bash: bool) -> object:
+    """The options that configs may have changed."""
+    return (
+        bool(lit_config.noExecute),
+        bool(lit_config.per_test_coverage),
+        list(map(str, lit_config.valgrindArgs)) if lit_config.useValgrind else [],
+        to_runner(lit_config.getBashPath()) if needs_bash else None,
+    )
 
 
 def warm_tools(config: TestingConfig) -> bool | None:

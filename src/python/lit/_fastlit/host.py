@@ -81,7 +81,9 @@ class Host:
     ) -> object:
         configs = self.store.configs
         configs.append(config)
-        return len(configs) - 1, export.listing(config, source_root, exec_root)
+        return len(configs) - 1, export.listing(
+            config, self.store.lit_config, source_root, exec_root
+        )
 
     def find(self, method: str, suite: int, config: int, path: str) -> object:
         store = self.store
@@ -101,9 +103,11 @@ class Host:
         for config in {*store.configs, *(test.config for test in store.tests)}:
             config.environment.update(temporary)
             config.maxIndividualTestTime = lit_config.time_limit_for(config)
+        if ignored := patches.without_effect():
+            lit_config.fatal(f"fastlit cannot honour a replacement for {', '.join(ignored)}")
         groups = lit_config.parallelism_groups.items()
         return {
-            "configs": [export.config(config, lit_config.update_tests) for config in store.configs],
+            "configs": [export.config(config, lit_config) for config in store.configs],
             "parallelism_groups": {str(name): size for name, size in groups if size is not None},
             "callable_groups": [
                 index
@@ -111,7 +115,8 @@ class Host:
                 if callable(config.parallelism_group)
             ],
             "cwd": to_runner(os.getcwd()),
-            "environment": export.environment(os.environ),
+            "umask": _umask(),
+            "limits": _resource_limits(),
             "has_exit_handlers": atexit._ncallbacks() > self._own_exit_handlers,
         }
 
@@ -140,6 +145,24 @@ class Host:
         self._channel.busy = False
         self._channel.send({"done": None})
         worker.serve(store, self._channel)
+
+
+def _umask() -> int:
+    mask = os.umask(0)
+    os.umask(mask)
+    return mask
+
+
+def _resource_limits() -> list[tuple[int, ...]]:
+    """None can have changed unless a config has imported the module."""
+    resource = sys.modules.get("resource")
+    if resource is None:
+        return []
+    kinds = {number for name, number in vars(resource).items() if name.startswith("RLIMIT_")}
+    return [
+        (kind, *(-1 if it == resource.RLIM_INFINITY else it for it in resource.getrlimit(kind)))
+        for kind in kinds
+    ]
 
 
 def _group_of(test: Test) -> object:

@@ -2,19 +2,50 @@
 
 from __future__ import annotations
 
-_originals: list[tuple[object, dict[str, object]]] = []
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Iterator
+
+_originals: dict[object, dict[str, object]] = {}
+
+# The engine reads lit's own directives without these.
+_BYPASSED = ("parseIntegratedTestScriptCommands", "IntegratedTestKeywordParser")
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, (staticmethod, classmethod))
+
+
+def _callables(owner: object) -> dict[str, object]:
+    return {name: value for name, value in vars(owner).items() if _is_code(value)}
 
 
 def watch(*owners: object) -> None:
     """Remembers the functions and classes that these modules or classes hold now."""
-    for owner in owners:
-        members = vars(owner).items()
-        _originals.append((owner, {name: value for name, value in members if callable(value)}))
+    _originals.update((owner, _callables(owner)) for owner in owners)
+
+
+def applied_to(owner: object) -> list[str]:
+    """The names that have been replaced."""
+    now = vars(owner)
+    return [name for name, value in _originals[owner].items() if now.get(name) is not value]
 
 
 def any_applied() -> bool:
-    return any(
-        vars(owner).get(name) is not value
-        for owner, members in _originals
-        for name, value in members.items()
-    )
+    return any(map(applied_to, _originals))
+
+
+def without_effect() -> list[str]:
+    """What a suite has put into `lit.TestRunner` that lit would call, and that nothing here does."""
+    return [f"lit.TestRunner.{name}" for name in _unused_in(sys.modules.get("lit.TestRunner"))]
+
+
+def _unused_in(runner: object) -> Iterator[str]:
+    if runner is not None:
+        yield from (name for name in applied_to(runner) if name in _BYPASSED)
+        parser = _originals[runner]["IntegratedTestKeywordParser"]
+        yield from (f"IntegratedTestKeywordParser.{name}" for name in applied_to(parser))
+        added = _callables(runner).keys() - _originals[runner].keys()
+        yield from (name for name in added if name.lstrip("_").startswith("execute"))

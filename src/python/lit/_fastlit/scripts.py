@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
-from lit._fastlit import engine, errors, export
+from lit._fastlit import engine, export
+from lit.LitConfig import LitConfig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 
 class ScriptFatal(Exception):
     """A script cannot be run at all, so another attempt would not help."""
-
-
-class TestUpdaterException(Exception):
-    """One of `lit_config.test_updaters` raised an exception."""
 
 
 class ScriptOutput(tuple):  # type: ignore[type-arg]
@@ -48,7 +44,9 @@ def run(
 ) -> Any:
     """Formats may pass any object for `lit_config`, so little is asked of it."""
     config = test.config
+    # While configs load, the limit for all suites has not been copied into them yet.
     limit = config.maxIndividualTestTime or getattr(lit_config, "maxIndividualTestTime", 0)
+    is_real = isinstance(lit_config, LitConfig)
     script = {
         "lines": list(lines),
         "name": test.getFullName(),
@@ -59,50 +57,10 @@ def run(
         "pipefail": bool(config.pipefail),
         "warm_tools": export.warm_tools(config),
         "timeout": export.whole_seconds(limit),
+        "switches": export.switches(lit_config, external_shell) if is_real else None,
         **options,
     }
     environment = dict(config.environment), export.environment
     return engine.connected().call_sharing(
         "run_script", {"script": script}, environment=environment
     )
-
-
-def may_update(test: Test, lit_config: Any, external_shell: bool) -> bool:
-    wanted = getattr(lit_config, "update_tests", False)
-    return wanted and not external_shell and not test.isExpectedToFail()
-
-
-def update(test: Test, lit_config: Any, lines: list[str], cwd: str, ran: Any) -> str | None:
-    """Offers each failed command of an attempt to the updaters. Returns the last answer."""
-    from types import SimpleNamespace
-
-    answer = None
-    folders = [cwd or ""]
-    for words, stdout, stderr, exit_code in ran["commands"] if ran["timeout"] is None else ():
-        if exit_code == 0:
-            _follow_folder_change(words, folders)
-            continue
-        result = SimpleNamespace(
-            command=SimpleNamespace(args=words),
-            cwd=folders[-1],
-            stdout=stdout,
-            stderr=stderr,
-            exitCode=exit_code,
-            timeoutReached=False,
-            outputFiles=[],
-        )
-        try:
-            answers = (updater(result, test, lines) for updater in lit_config.test_updaters)
-            answer = next(filter(None, answers), answer)
-        except Exception:
-            problem = f"Exception occurred in test updater:\n{errors.describe_current()}"
-            raise TestUpdaterException(ran["stdout"] + problem) from None
-    return answer
-
-
-def _follow_folder_change(words: list[str], folders: list[str]) -> None:
-    if words[0] == "popd":
-        folders.pop()
-    elif words[0] in ("cd", "pushd"):
-        target = os.path.join(folders.pop() if words[0] == "cd" else folders[-1], words[-1])
-        folders.append(target)

@@ -12,8 +12,8 @@ import sys
 
 import lit.Test
 from lit._fastlit import engine, errors, launcher
-from lit._fastlit.scripts import TestUpdaterException
 from lit._fastlit.store import Store, components
+from lit._fastlit.updates import TestUpdaterException
 from lit.Test import Result, ResultCode, Test
 
 TYPE_CHECKING = False

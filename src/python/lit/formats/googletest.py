@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from lit._fastlit import patches
 from lit.formats.base import TestFormat
 
 TYPE_CHECKING = False
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 _RUST_ONLY = (
     "fastlit's lit package does not provide lit.formats.GoogleTest.getTestsInDirectory or "
-    ".execute; a subclass may override prepareCmd, or else both of them whole"
+    ".execute, so a format that changes one of them, or prepareCmd, must replace both whole; "
+    "run_under can put a launcher before each program"
 )
 
 
@@ -48,3 +50,6 @@ class GoogleTest(TestFormat):
 
     def execute(self, *arguments: object) -> NoReturn:
         raise NotImplementedError(_RUST_ONLY)
+
+
+patches.watch(GoogleTest)

@@ -38,6 +38,7 @@ _TARGETS = {
     "i": {"i.86": "target-x86"},
     "lo": {"loongarch64": "target-loongarch64"},
     "pp": {"ppc64le.*-linux": "target=powerpc64le-linux"},
+    # As in lit, the 32-bit triple needs one more letter after "elf".
     "ri": {"riscv64-.*-elf": "target-riscv64", "riscv32-.*-elf.": "target-riscv32"},
     "x8": {
         "x86_64": "target-x86_64",

@@ -92,6 +92,7 @@ class ToolSubst:
         if not isinstance(self.command, FindTool):
             return str(self.command)
         found = self.command.resolve(config, search_dirs)
-        if found or self.unresolved == "ignore":
+        # A tool that a suite can do without is one whose absence it wants to know of.
+        if found or self.unresolved in ("ignore", "break"):
             return found
         return lit.util.stand_in(self.command.name)

@@ -41,10 +41,7 @@ substitutions:
   "%{l0_leak_check}": env UR_L0_LEAKS_DEBUG=1
 
 when:
-  - if: linux
-    features: [linux, system-linux]
   - if: windows
-    features: [windows, system-windows]
     substitutions:
       "%{l0_leak_check}": "%{l0_leak_check} SYCL_ENABLE_DEFAULT_CONTEXTS=0"
 

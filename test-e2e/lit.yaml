@@ -20,7 +20,3 @@ substitutions:
 when:
   - if: "!compiler"
     error: no C++ compiler is on PATH; give --param cxx=PATH
-  - if: linux
-    features: [linux]
-  - if: windows
-    features: [windows]

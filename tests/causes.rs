@@ -30,7 +30,7 @@ fn with_programs(scratch: Scratch) -> Scratch {
 }
 
 /// Each test, its cause, and whether an external shell's trace shows that cause too.
-const CASES: [(&str, &str, bool); 18] = [
+const CASES: [(&str, &str, bool); 20] = [
     ("RUN: %S/segv | FileCheck %s\nCHECK: absent", "SIGSEGV (segmentation fault) in segv", false),
     ("RUN: %S/segv | FileCheck %s\nCHECK: working", "SIGSEGV (segmentation fault) in segv", true),
     ("RUN: not %S/segv", "SIGSEGV (segmentation fault) in segv", false),
@@ -87,6 +87,8 @@ const CASES: [(&str, &str, bool); 18] = [
         false,
     ),
     ("RUN: no-such-tool-9 | FileCheck %s\nCHECK: a", "missing program: no-such-tool-9", true),
+    ("RUN: not no-such-tool-9", "missing program: no-such-tool-9", false),
+    ("RUN: not --crash no-such-tool-9", "missing program: no-such-tool-9", false),
     ("RUN: true\nXFAIL: *", "passed, but is expected to fail", true),
     ("no run line", "Test has no 'RUN:' line", true),
 ];

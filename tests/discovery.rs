@@ -82,7 +82,21 @@ fn suites_and_used_features_can_be_listed() {
     suite
         .run(&[".", "--show-suites"])
         .assert_says("  s - 1 tests\n")
-        .assert_says("Features: a b\n")
+        .assert_says("Features: a b ")
         .assert_says("%x => y");
     assert_eq!(suite.run(&[".", "--show-used-features"]).stdout, "p q r={{.*}}\n");
+}
+
+#[test]
+fn a_path_without_tests_is_told_why() {
+    let assert_why = |suite: Scratch, path, why| {
+        suite.run(&[path]).assert_code(2).assert_says(why);
+    };
+    assert_why(Scratch::yaml(""), "absent.test", "absent.test' does not exist");
+    assert_why(Scratch::yaml("").file("a.txt", TEST), ".", "name must end in '.test'");
+    assert_why(Scratch::new().file("lit.yaml", "name: s"), ".", "the config sets no suffixes");
+    assert_why(Scratch::new().file("lit.cfg.py", ""), ".", "the config sets no test_format");
+    assert_why(Scratch::new().file("lit.yml", ""), ".", "lit.yml' to lit.yaml");
+    let local = Scratch::yaml("").file("d/lit.local.yml", "").file("d/a.test", TEST);
+    assert_why(local, ".", "rename it to end in .yaml");
 }

@@ -26,4 +26,5 @@ fn the_example_suite_passes() {
         ran.assert_code(0).verdicts().into_values().filter(|verdict| *verdict == "PASS").count();
     assert!(passed >= 20, "{ran}");
     ran.assert_says("XFAIL: e2e :: backends/thread-local.cpp [threads]");
+    copy.run(&["lint", "."]).assert_code(0);
 }

@@ -62,7 +62,8 @@ fn cases_end_as_with_llvm() {
 fn options_come_from_the_environment_and_response_files() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("outer"), "\u{feff}--check-prefix X\r\n@inner\r\n").unwrap();
-    fs::write(folder.path().join("inner"), "\"-DB=c d\"").unwrap();
+    let utf16 = "\u{feff}\"-DB=c d\"".encode_utf16().flat_map(u16::to_le_bytes);
+    fs::write(folder.path().join("inner"), Vec::from_iter(utf16)).unwrap();
     fs::write(folder.path().join("cycle"), "@cycle").unwrap();
     let status = |options: &str, file: &str| {
         let mut command = filecheck(folder.path(), "X: [[A]] [[B]]\n", "a b c d\n");

@@ -1,4 +1,4 @@
-//! The GoogleTest format, on a script that speaks GoogleTest's command line and report.
+//! The GoogleTest format, mostly on a script that speaks GoogleTest's command line and report.
 
 mod common;
 
@@ -125,4 +125,23 @@ fn run_under_takes_a_string_or_a_list() {
         let (_, ran) = run(&suite(&format!(", run_under={launcher}"), &["Fails"]), &["."]);
         ran.assert_says("says Fails under a b");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_real_program_in_the_suites_root() {
+    let source = "#include <gtest/gtest.h>\nTEST(Sum, Right) { EXPECT_EQ(1 + 1, 2); }\n\
+                  TEST(Sum, Wrong) { EXPECT_EQ(1 + 1, 3); }\nTEST(Sum, DISABLED_Off) { FAIL(); }\n";
+    let suite = Scratch::python("config.test_format = lit.formats.GoogleTest('.', 'Tests')")
+        .file("sum.cpp", source)
+        .file("list", "SumTests/Sum/Wrong");
+    let mut compiler = std::process::Command::new("c++");
+    compiler.args(["sum.cpp", "-lgtest_main", "-lgtest", "-pthread", "-o", "SumTests"]);
+    common::Ran::of(compiler.current_dir(suite.root())).assert_code(0);
+    for path in [".", "SumTests"] {
+        let (results, ran) = run(&suite, &[path]);
+        assert_eq!(results, ["FAIL ./SumTests/Sum/Wrong", "PASS ./SumTests/Sum/Right"]);
+        ran.assert_code(1).assert_says("1 test: a GoogleTest expectation failed");
+    }
+    suite.run(&[".", "--xfail-file=list"]).assert_code(0).assert_never_says("warning");
 }

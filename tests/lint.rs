@@ -189,3 +189,14 @@ fn files_without_a_working_config_are_read_as_they_are() {
         .assert_says("read without it");
     scratch.run(&["lint", "absent"]).assert_code(2).assert_says("cannot read 'absent'");
 }
+
+#[test]
+fn conditions_without_a_colon_and_counts_without_a_number() {
+    assert_finds(&format!("{RUN}// XFAIL *"), "3: 'XFAIL' is not a directive");
+    assert_finds(&format!("{RUN}// REQUIRES gpu && fp64"), "3: 'REQUIRES' is not a directive");
+    assert_clean(&format!("{RUN}// XFAIL until the driver is fixed"));
+    assert_finds(
+        &format!("{RUN}// CHECK-COUNT: a"),
+        "3: 'CHECK-COUNT:' is never checked; it needs a number",
+    );
+}

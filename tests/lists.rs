@@ -56,7 +56,7 @@ fn entries_are_paths_names_or_globs() {
     for folder in ["A/", "A/*", "A/**", "s :: A/*"] {
         assert_lists(folder, &IN_A);
     }
-    assert_lists("A\n********************\n# three.test\n", &[]);
+    assert_lists("Linux\n********************\n# three.test\n", &[]);
 }
 
 #[test]
@@ -228,4 +228,41 @@ fn a_written_list_can_be_read_whatever_the_suite_or_cell_is_called() {
         .run(&[".", "--write-xfail-file=list"])
         .assert_code(2)
         .assert_says("neither UTF-8 nor UTF-16");
+}
+
+#[test]
+fn other_kinds_of_comment_and_reason() {
+    assert_lists("// three.test\n<!-- A/one.test -->\nA/B/two.test: flaky\n", &["A/B/two.test"]);
+}
+
+#[test]
+fn a_line_that_was_probably_meant_as_an_entry_gets_a_warning() {
+    for (line, warning) in [
+        ("three.test is flaky", "is taken for prose"),
+        ("A", "for the folder, write 'A/'"),
+        ("three.test [mood=b]", "unknown parameter 'mood'; did you mean 'mode'?"),
+    ] {
+        let suite = failing_suite().file("list", line);
+        suite.write("lit.yaml", suite.read("lit.yaml") + "params: {mode: {default: b}}\n");
+        let ran = suite.run(&[".", "--xfail-file=list"]);
+        assert_eq!(with_verdict(ran.assert_says(warning), "XFAIL"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_parameters_default_counts_as_its_value() {
+    let suite = Scratch::yaml("params: {mode: {default: b}}\n")
+        .file("t.test", FAILS)
+        .file("list", "t.test [mode=b]");
+    suite.run(&[".", "--xfail-file=list"]).assert_verdicts(&[("t.test", "XFAIL")]);
+    suite.run(&[".", "--xfail-file=list", "-Dmode=a"]).assert_verdicts(&[("t.test", "FAIL")]);
+}
+
+#[test]
+fn a_report_is_not_taken_for_a_list() {
+    let suite = failing_suite();
+    suite.run(&[".", "-o", "r.json", "--xunit-xml-output", "r.xml"]);
+    for report in ["r.json", "r.xml"] {
+        suite.run(&[".", "--xfail-file", report]).assert_code(2).assert_says("holds results");
+    }
 }

@@ -308,3 +308,33 @@ fn text_from_tests_stays_text_in_markdown_and_html() {
     let data: serde_json::Value = serde_json::from_str(data).unwrap();
     assert_eq!(data[0]["groups"][0]["title"], format!("cc: error: {markup}"));
 }
+
+#[test]
+fn a_test_that_stops_running_is_a_change() {
+    let scratch = Scratch::new()
+        .file("old", json(&[("off", "PASS"), ("gone", "PASS"), ("same", "PASS")]))
+        .file("now", json(&[("off", "UNSUPPORTED"), ("added", "PASS"), ("same", "PASS")]));
+    scratch.run(&["report", "now", "--baseline", "old"]).assert_code(0).assert_says(
+        "Other changes (3):\n  s :: added (not in the baseline)\n  s :: gone (no result now)\n  \
+         s :: off (was PASS, now UNSUPPORTED)\n",
+    );
+}
+
+#[test]
+fn part_of_a_run_is_never_taken_for_the_whole() {
+    let suite = Scratch::yaml("").file("a.test", "RUN: not echo").file("b.test", "RUN: not echo");
+    suite.run(&[".", "-o", "whole.json"]);
+    suite.run(&[".", "-j1", "--max-failures=1", "-o", "stopped.json"]);
+    for shard in ["1", "2"] {
+        suite.run(&[".", "--num-shards=2", "--run-shard", shard, "-o", &format!("{shard}.json")]);
+    }
+    suite.run(&["report", "1.json", "-o", "merged.json"]).assert_code(0);
+    let compare =
+        |files: &[&str]| suite.run(&[&["report", "--baseline=whole.json"], files].concat());
+    compare(&["1.json", "2.json"]).assert_code(0);
+    compare(&["stopped.json"]).assert_code(1).assert_says("the run was cut short");
+    for part in ["1.json", "merged.json"] {
+        compare(&[part]).assert_code(1).assert_says("of 2 shards, only these are here: 1");
+    }
+    suite.run(&["report", "whole.json", "-o", "a.html"]).assert_code(2).assert_says("use --html");
+}

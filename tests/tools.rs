@@ -155,6 +155,8 @@ mod installed {
         assert_eq!(results.verdict("matching"), "FAIL");
         assert!(results.output("matching").contains("the built-in FileCheck exited with 0, but"));
         assert!(!results.output("failing").contains("--verify-tools"));
+        let alone = Scripts::new().test("a", "echo a | FileCheck %s\nCHECK: a");
+        assert_eq!(alone.run(&["--verify-tools"]).verdict("a"), "UNRESOLVED");
     }
 
     #[test]

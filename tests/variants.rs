@@ -14,7 +14,7 @@ select_variants: ${on}
 run_phase_keys: ["%{aux}"]
 separators: {"%{target}": "+"}
 substitutions:
-  "%log": "sh %S/log.sh %S/log"
+  "%log": "sh %S/log.sh"
 variants:
   a:
     features: [fa]
@@ -27,11 +27,10 @@ variants:
     substitutions: {"%{target}": tb}
 "#;
 
-/// `%log WORDS` appends the words and the variant to the file `log`.
+/// `%log WORDS` appends the words and the variant to the file `log`. It does not name that file,
+/// which therefore stays common to the variants.
 fn suite(test: &str) -> Scratch {
-    Scratch::yaml(VARIANTS)
-        .file("log.sh", "log=$1; shift; echo \"$*$V\" >> \"$log\"\n")
-        .file("t.test", test)
+    Scratch::yaml(VARIANTS).file("log.sh", "echo \"$*$V\" >> \"${0%.sh}\"\n").file("t.test", test)
 }
 
 fn log(suite: &Scratch) -> String {
@@ -294,6 +293,11 @@ fn a_check_sees_a_variants_output_however_it_reaches_it() {
         "RUN: mkdir -p %T/d\nRUN: %{run} sh -c 'echo $V > $0/k' %T/d\nRUN: cat %T/d/* | FileCheck %s",
         "RUN: mkdir -p d\nRUN: %{run} sh -c 'echo $V > $0/k' d\nRUN: grep -rh . d | FileCheck %s",
         "RUN: %{run} printenv V | tee %S/f\nRUN: FileCheck %s < %S/f",
+        "RUN: %{run} printenv V | tee %S/f\nRUN: sort %S/f | FileCheck %s",
+        "RUN: %{run} printenv V | tee %S/f\nRUN: awk '/a/ {exit 1}' %S/f",
+        "RUN: ln -sf %t.f %t.l\nRUN: %{run} printenv V > %t.f\nRUN: not grep a %t.l > %t.log",
+        "RUN: mkdir -p %t.d && ln -sfn %t.d %t.l\nRUN: %{run} printenv V > %t.d/f\nRUN: not grep a %t.l/f > %t.log",
+        "RUN: echo b > %t.f && echo 'grep b %t.f' > %t.sh\nRUN: %{run} printenv V > %t.f\nRUN: sh %t.sh",
         "RUN: %{run} true > %t.f\nRUN: cat %t.f && echo %if for-a %{a%} %else %{b%} | FileCheck %s",
         "RUN: %{run} true > %t.f\nRUN: cat %t.f && echo %{target} | cut -c2- | FileCheck %s",
     ];

@@ -180,3 +180,53 @@ fn natural_spellings_mean_what_they_seem_to() {
     );
     assert_refused("when:\n  - if:\n", &[], "expected: '!'");
 }
+
+#[test]
+fn a_condition_that_could_never_hold_is_an_error() {
+    let declared = "params: {fast: {type: bool}, mode: {choices: [a, b], default: a}, cc: {}}\n";
+    for (name, hint) in [("fsat", "fast"), ("mode=c", "mode="), ("linx", "linux")] {
+        let message = format!(
+            "lit.yaml:4: '{name}' is no feature, tool or parameter of this config; did you mean '{hint}"
+        );
+        assert_refused(&format!("{declared}when: [{{if: {name}}}]\n"), &[], &message);
+    }
+    let elsewhere = "when:\n- {if: darwin && windows, features: rare}\n- {if: rare || cc=any || mode=b, features: x}\n";
+    assert_eq!(
+        expansion(Scratch::yaml(&format!("{declared}{elsewhere}")), "a%if x %{b%}", &[]),
+        "a"
+    );
+}
+
+#[test]
+fn tests_know_their_system_without_being_told() {
+    let text = "%if system-windows %{w%} %else %{%if system-linux || system-darwin %{u%}%}";
+    assert_eq!(
+        expansion(Scratch::yaml(""), text, &[]).trim(),
+        if cfg!(windows) { "w" } else { "u" }
+    );
+}
+
+#[test]
+fn switches_take_any_spelling_of_a_boolean_or_a_parameter() {
+    for (value, verdict) in [("yes", "UNSUPPORTED"), ("Off", "PASS"), ("${p}", "UNSUPPORTED")] {
+        let config = format!("params: {{p: {{default: true}}}}\nunsupported: {value}\n");
+        let suite = Scratch::yaml(&config).file("t.test", "RUN: echo\n");
+        suite.run(&["."]).assert_verdicts(&[("t.test", verdict)]);
+    }
+    assert_refused("pipefail: maybe\n", &[], "lit.yaml:3: `pipefail` is a boolean");
+}
+
+#[test]
+fn a_tool_that_was_asked_for_is_never_replaced() {
+    let config = "params: {cc: {}}\ntools: {compiler: ['${cc}', other]}\n";
+    assert_refused(config, &["-Dcc=absent"], "${cc} is 'absent', which is not a program");
+    assert_eq!(expansion(Scratch::yaml(config), "x", &[]), "x");
+}
+
+#[test]
+fn habits_from_other_configs_get_the_right_spelling() {
+    assert_refused("features: a b\n", &[], "separate 'a b' with commas");
+    assert_refused("env: {A: '${PATH}'}\n", &[], "did you mean '${env.PATH}'?");
+    assert_refused("probes: [{command: cc -v}]\n", &[], "write a command as a list of words");
+    assert_refused("variants: {a: &a {}, b: {<<: *a}}\n", &[], "merge keys (<<) are not supported");
+}

@@ -8,7 +8,7 @@ use crate::diagnostics::say;
 use crate::engine::Engine;
 use crate::outcome::{TestResult, Verdict};
 use crate::report::block::{self, Extent};
-use crate::report::files::Report;
+use crate::report::files::{Coverage, Report};
 use crate::report::findings::Findings;
 use crate::report::output::Output;
 use crate::report::{github, matrix, summary, times, warm};
@@ -110,6 +110,14 @@ impl Conclusion<'_> {
             },
             elapsed: self.elapsed,
             output_limit: self.options.settings.output_limit,
+            coverage: Coverage {
+                cut_short: self
+                    .completed
+                    .cut_short
+                    .as_ref()
+                    .map(|_| "the run was cut short".into()),
+                shard: self.options.selection.shard.map(|shard| (shard.number, shard.count)),
+            },
         };
         for error in self.options.reports.iter().filter_map(|file| file.write(&report).err()) {
             self.engine.diagnostics.error(format_args!("{error:#}"));

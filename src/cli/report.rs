@@ -1,5 +1,6 @@
 //! `fastlit report`: explains, merges and compares results that are in files.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use crate::files::write_atomically;
 use crate::outcome::TestResult;
 use crate::report::block::{self, Extent};
 use crate::report::compare::{self, Section};
-use crate::report::files::{Kind, Report, ReportFile};
+use crate::report::files::{Coverage, Kind, Report, ReportFile};
 use crate::report::findings::Findings;
 use crate::report::merge::merge;
 use crate::report::output::Output;
@@ -48,6 +49,16 @@ pub struct ReportArgs {
 }
 
 pub fn run(args: &ReportArgs, out: &mut Output) -> Result<u8> {
+    for path in &args.output {
+        let is_page = path
+            .extension()
+            .is_some_and(|end| ["html", "md"].iter().any(|page| end.eq_ignore_ascii_case(page)));
+        ensure!(
+            !is_page,
+            "-o writes JSON or JUnit; for '{}', use --html or --markdown",
+            path.display()
+        );
+    }
     let read_all = |files: &[PathBuf]| {
         files.iter().map(|file| read_labelled(file)).collect::<Result<Vec<_>>>()
     };
@@ -60,8 +71,8 @@ pub fn run(args: &ReportArgs, out: &mut Output) -> Result<u8> {
 
     let results: Vec<&TestResult> = merged.results.iter().collect();
     let mut findings = Findings::of(&results);
-    let caveat = |run: &Run| Some(format!("{}: {}", run.file.display(), run.cut_short.as_ref()?));
-    findings.caveats = runs.iter().chain(&earlier).filter_map(caveat).collect();
+    let gaps = gaps_in(&runs);
+    findings.caveats = [gaps.clone(), gaps_in(&earlier)].concat();
     if !earlier.is_empty() {
         findings.comparisons = compare::with_baseline(&results, &merge(&mut earlier).results);
     }
@@ -88,7 +99,15 @@ pub fn run(args: &ReportArgs, out: &mut Output) -> Result<u8> {
         let is_xml =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"));
         let kind = if is_xml { Kind::JUnit } else { Kind::Json };
-        let report = Report { results: &results, elapsed, output_limit: usize::MAX };
+        let report = Report {
+            results: &results,
+            elapsed,
+            output_limit: usize::MAX,
+            coverage: Coverage {
+                cut_short: (!gaps.is_empty()).then(|| gaps.join("; ")),
+                shard: None,
+            },
+        };
         ReportFile { kind, path: path.clone(), is_unique: false }.write(&report)?;
     }
     if let Some(file) = &args.write_xfail_file {
@@ -97,7 +116,7 @@ pub fn run(args: &ReportArgs, out: &mut Output) -> Result<u8> {
         say(format_args!("note: {}: {added} added, {removed} removed", file.display()));
     }
     // A run that stopped early cannot show that nothing is newly failing.
-    let is_unproven = !earlier.is_empty() && runs.iter().any(|run| run.cut_short.is_some());
+    let is_unproven = !earlier.is_empty() && !gaps.is_empty();
     Ok((is_unproven || findings.comparisons.iter().any(Section::is_regression)).into())
 }
 
@@ -114,6 +133,25 @@ impl ReportArgs {
     }
 }
 
+/// Why results may be missing: a run stopped early, or a shard's file was not given.
+fn gaps_in(runs: &[Run]) -> Vec<String> {
+    let stopped = runs
+        .iter()
+        .filter_map(|run| Some(format!("{}: {}", run.file.display(), run.cut_short.as_ref()?)));
+    let mut given: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+    for (run, (number, count)) in runs.iter().filter_map(|run| Some((run, run.shard?))) {
+        given.entry((&run.label, count)).or_default().insert(number);
+    }
+    let missing = given.into_iter().filter(|((_, count), numbers)| numbers.len() < *count).map(
+        |((label, count), numbers)| {
+            let numbers = Vec::from_iter(numbers.iter().map(usize::to_string)).join(", ");
+            let label = label.iter().map(|label| format!("{label}: "));
+            format!("{}of {count} shards, only these are here: {numbers}", String::from_iter(label))
+        },
+    );
+    stopped.chain(missing).collect()
+}
+
 fn read_labelled(word: &Path) -> Result<Run> {
     let labelled = word.to_str().and_then(|word| word.split_once('=')).filter(|_| !word.exists());
     let Some((label, file)) = labelled else { return read::read(word) };
@@ -124,7 +162,7 @@ fn read_labelled(word: &Path) -> Result<Run> {
     );
     let mut run = read::read(Path::new(file))?;
     run.results.iter_mut().for_each(|result| compare::add_label(&mut result.name, label));
-    Ok(run)
+    Ok(Run { label: Some(label.into()), ..run })
 }
 
 /// Every run numbers its workers from the start.

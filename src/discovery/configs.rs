@@ -41,6 +41,16 @@ impl<'a> Configs<'a> {
         self.first_in(folder, &["site.cfg.py", "site.cfg", "cfg.py", "cfg", "yaml"])
     }
 
+    /// A clause for the end of a warning about a path that is in no suite.
+    pub fn why_no_suite(&self, path: &Path) -> String {
+        let prefix = &self.engine.settings.config_prefix;
+        match path.ancestors().find_map(|folder| self.first_in(folder, &["yml"])) {
+            Some(file) => format!(": rename '{}' to {prefix}.yaml", file.display()),
+            None if !path.exists() => ": it does not exist".into(),
+            None => format!(": no folder from there up has a {prefix}.cfg.py or a {prefix}.yaml"),
+        }
+    }
+
     pub fn load_suite(&mut self, file: &Path, folder: &Path) -> Result<usize> {
         if is_yaml(file) {
             let name = python_repr(&file.to_string_lossy());
@@ -62,7 +72,10 @@ impl<'a> Configs<'a> {
                 Ok(self.add(loaded.listing, Source::Python(loaded.id)))
             }
             (Source::Yaml(above), python_file) => {
-                match (self.first_in(folder, &["local.yaml"]), python_file) {
+                match (self.first_in(folder, &["local.yaml", "local.yml"]), python_file) {
+                    (Some(file), _) if !is_yaml(&file) => {
+                        bail!("{}: rename it to end in .yaml", file.display())
+                    }
                     (Some(file), _) => Ok(self.add_yaml(above.load_local(&file)?)),
                     (None, None) => Ok(parent),
                     (None, Some(file)) => bail!(
@@ -82,6 +95,16 @@ impl<'a> Configs<'a> {
             Some(host) => host,
             absent => absent.insert(Host::start(self.engine, self.params)?),
         })
+    }
+
+    /// The parameters that were given, and the defaults of any others that the config declares.
+    pub fn params_of(&self, config: usize) -> BTreeMap<String, String> {
+        let mut params = BTreeMap::new();
+        if let Source::Yaml(evaluated) = &self.loaded[config].source {
+            params.extend(evaluated.params().clone());
+        }
+        params.extend(self.params.clone());
+        params
     }
 
     pub fn python_id(&self, config: usize) -> Option<u32> {

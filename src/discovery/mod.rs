@@ -72,7 +72,9 @@ fn refuse_unknown_params(configs: &Configs<'_>, params: &BTreeMap<String, String
     for loaded in &configs.loaded {
         match &loaded.source {
             Source::Python(_) => return Ok(()),
-            Source::Yaml(evaluated) => known.extend(evaluated.param_names().chain(BUILT_IN_PARAMS)),
+            Source::Yaml(evaluated) => {
+                known.extend(evaluated.params().keys().map(String::as_str).chain(BUILT_IN_PARAMS))
+            }
         }
     }
     match params.keys().find(|name| !known.is_empty() && !known.contains(name.as_str())) {
@@ -132,7 +134,7 @@ impl Catalog {
                     exec_root: suite.exec_root.clone(),
                     config: finals[suite.config].clone(),
                     cell: cell.label.clone(),
-                    params: cell.params.clone(),
+                    params: configs.params_of(suite.config),
                     is_whole: suite.is_whole,
                 })
             })

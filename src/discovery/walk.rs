@@ -1,6 +1,6 @@
 //! Maps the paths on the command line to suites, and walks their folders for tests.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::paths::canonical;
 use crate::suite::googletest::Search;
 use crate::suite::{Finder, Listing, STATE_FOLDER, below};
 use crate::text::python_repr;
+use crate::threads::in_parallel;
 
 const NEVER_SEARCHED: [&str; 4] = ["Output", ".svn", ".git", STATE_FOLDER];
 
@@ -28,6 +29,8 @@ pub struct Walker<'a> {
     open_folders: Vec<(usize, PathBuf)>,
     /// The GoogleTest programs found, by suite.
     programs: HashSet<(usize, PathBuf)>,
+    /// Those that are yet to be asked for their tests. Each stands in `tests` until then.
+    unasked: BTreeMap<usize, (Arc<Search>, PathBuf)>,
 }
 
 pub struct FoundSuite {
@@ -57,25 +60,51 @@ impl<'a> Walker<'a> {
             config_by_folder: HashMap::new(),
             open_folders: Vec::new(),
             programs: HashSet::new(),
+            unasked: BTreeMap::new(),
         }
     }
 
     /// `absolute` may lie in the source tree or in the build tree, where no test file exists.
     pub fn add_input(&mut self, typed: &Path, absolute: &Path) -> Result<()> {
         let typed = python_repr(&typed.to_string_lossy());
-        let count_before = self.tests.len();
+        let (count_before, mut why) = (self.tests.len(), String::new());
         match self.enclosing_suite(absolute)? {
             Some((suite, path)) => {
                 let name = python_repr(self.suite_name(suite));
                 self.diagnostics.debug(format_args!("resolved input {typed} to {name}::{path}"));
                 self.add_path(suite, &path)?;
+                self.divide_programs(count_before);
+                if self.tests.len() == count_before {
+                    why = self.why_empty(suite, &path)?;
+                }
             }
-            None => self.diagnostics.warning(format_args!("unable to find test suite for {typed}")),
+            None => {
+                self.diagnostics.warning(format_args!("unable to find test suite for {typed}"));
+                why = self.configs.why_no_suite(absolute);
+            }
         }
         if self.tests.len() == count_before {
-            self.diagnostics.warning(format_args!("input {typed} contained no tests"));
+            self.diagnostics.warning(format_args!("input {typed} contained no tests{why}"));
         }
         Ok(())
+    }
+
+    /// A clause for the end of a warning, or nothing.
+    fn why_empty(&mut self, suite: usize, path: &str) -> Result<String> {
+        let source = below(&self.suites[suite].source_root, path);
+        if !source.exists() {
+            return Ok(format!(": '{}' does not exist", source.display()));
+        }
+        let (_, listing) =
+            self.config_of(suite, if source.is_dir() { path } else { split_last(path).0 })?;
+        Ok(match (&listing.finder, &listing.suffixes[..]) {
+            (Finder::Nothing, _) => ": the config sets no test_format".into(),
+            (Finder::Suffixes, []) => ": the config sets no suffixes".into(),
+            (Finder::Suffixes, all) => {
+                format!(": a test's name must end in '{}', and not be excluded", all.join("' or '"))
+            }
+            _ => String::new(),
+        })
     }
 
     fn enclosing_suite(&mut self, path: &Path) -> Result<Option<(usize, String)>> {
@@ -150,7 +179,10 @@ impl<'a> Walker<'a> {
             Finder::Suffixes => names_a_test(&listing, name),
             Finder::GoogleTest(search) if search.names_a_program(name) => {
                 let program = below(&self.suites[suite].source_root, path);
-                self.add_shards(suite, config, search, &program, path);
+                // Its tests have the names that a search of its folder gives them.
+                let is_dotted = search.folders.iter().any(|folder| folder == ".");
+                let path = if is_dotted { join(folder, &format!("./{name}")) } else { path.into() };
+                self.add_program(suite, config, search, &program, &path);
                 false
             }
             Finder::GoogleTest(_) => false,
@@ -184,7 +216,7 @@ impl<'a> Walker<'a> {
                 for (name, program) in
                     programs.with_context(|| format!("cannot list '{}'", source.display()))?
                 {
-                    self.add_shards(suite, config, search, &program, &join(path, &name));
+                    self.add_program(suite, config, search, &program, &join(path, &name));
                 }
             }
             Finder::Nothing | Finder::Suffixes => {}
@@ -240,11 +272,11 @@ impl<'a> Walker<'a> {
     }
 
     /// A program can be reached twice: from its own folder, and as one of its parent's.
-    fn add_shards(
+    fn add_program(
         &mut self,
         suite: usize,
         config: usize,
-        search: &Search,
+        search: &Arc<Search>,
         program: &Path,
         path: &str,
     ) {
@@ -254,13 +286,29 @@ impl<'a> Walker<'a> {
                 format_args!("Skip adding {program} since it has been added to the test pool");
             return self.diagnostics.warning(message);
         }
-        let shards = googletest::shards(search, program, path, self.configs.engine).into_iter();
-        self.tests.extend(shards.map(|path| FoundTest {
-            suite,
-            config,
-            path: path.into(),
-            python_test: None,
-        }));
+        self.unasked.insert(self.tests.len(), (search.clone(), program.into()));
+        self.tests.push(FoundTest { suite, config, path: path.into(), python_test: None });
+    }
+
+    /// Replaces each program among the tests from `first` on by its shards.
+    fn divide_programs(&mut self, first: usize) {
+        if self.unasked.is_empty() {
+            return;
+        }
+        let (found, unasked) = (
+            Vec::from_iter(self.tests.split_off(first).into_iter().zip(first..)),
+            std::mem::take(&mut self.unasked),
+        );
+        let engine = &**self.configs.engine;
+        let paths =
+            in_parallel(&found, engine.settings.jobs, |(test, index)| match unasked.get(index) {
+                Some((search, program)) => googletest::shards(search, program, &test.path, engine),
+                None => vec![test.path.to_string()],
+            });
+        for ((test, _), paths) in found.iter().zip(paths) {
+            self.tests
+                .extend(paths.into_iter().map(|path| FoundTest { path: path.into(), ..*test }));
+        }
     }
 
     fn ask_format(

@@ -89,6 +89,13 @@ pub fn unused(text: &[u8], users: &Users<'_>) -> Vec<Remark> {
             || !users.own.is_empty() && all.iter().any(|lead| is_directive(lead, &enabled));
         let why = match meant_by(first, &enabled) {
             Some(meant) => format!("; did you mean '{meant}:'?"),
+            None if first
+                .word
+                .strip_suffix("-COUNT")
+                .is_some_and(|prefix| enabled.contains(prefix)) =>
+            {
+                format!("; it needs a number, as in '{}-2:'", first.word)
+            }
             None if !is_dead() => continue,
             None if users.runs.is_empty() => ": no RUN line runs FileCheck on this file".into(),
             None => ": no RUN line enables that prefix".into(),

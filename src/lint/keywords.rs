@@ -6,6 +6,7 @@ use strsim::osa_distance;
 use super::Remark;
 use super::commands::Commands;
 use super::comments::{Lead, leads};
+use crate::features::Expression;
 
 const CONDITIONS: [&str; 4] = ["REQUIRES", "UNSUPPORTED", "XFAIL", "ALLOW_RETRIES"];
 
@@ -33,6 +34,13 @@ fn meant(lead: &Lead<'_>) -> Option<&'static str> {
             || osa_distance(&word.to_uppercase(), "RUN") <= 1 && !word.contains(['x', 'X']);
         let is_read = word == "RUN" && lead.has_colon() || lead.rest.contains_str("RUN:");
         return (is_command && !is_read && is_near()).then_some("RUN");
+    }
+    let is_condition = |text: &str| text.trim() == "*" || Expression::parse(text.trim()).is_ok();
+    if lead.is_in_comment
+        && lead.rest.starts_with(b" ")
+        && str::from_utf8(after).is_ok_and(is_condition)
+    {
+        return CONDITIONS.into_iter().find(|keyword| *keyword == word);
     }
     if !after.starts_with(b":") || !word.starts_with(['R', 'U', 'X', 'A']) {
         return None;

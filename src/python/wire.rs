@@ -113,13 +113,10 @@ impl From<Listing> for suite::Listing {
                 Finder::Python => suite::Finder::Python,
                 Finder::GoogleTest { folders, suffixes, prefixes, launcher, environment } => {
                     let (launcher, environment) = (launcher.into(), environment.into());
-                    suite::Finder::GoogleTest(googletest::Search {
-                        folders,
-                        suffixes,
-                        prefixes,
-                        launcher,
-                        environment,
-                    })
+                    suite::Finder::GoogleTest(
+                        googletest::Search { folders, suffixes, prefixes, launcher, environment }
+                            .into(),
+                    )
                 }
             },
         }

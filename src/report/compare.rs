@@ -54,21 +54,41 @@ fn shown(name: &TestName) -> String {
 pub fn with_baseline(now: &[&TestResult], baseline: &[TestResult]) -> Vec<Section> {
     let before: HashMap<&TestName, &TestResult> =
         baseline.iter().map(|old| (&old.name, old)).collect();
-    let mut unmet: BTreeSet<&TestName> =
-        baseline.iter().filter(|old| old.verdict.is_failure()).map(|old| &old.name).collect();
-    let [mut broken, mut fixed, mut still, mut gone] = [const { Vec::new() }; 4];
+    // A log made with `-s` names only failures, so its silence about a test is no news.
+    let names_all_now = now.iter().any(|result| !result.verdict.is_failure());
+    let named_all_before = baseline.iter().any(|old| !old.verdict.is_failure());
+    let mut unmet: BTreeSet<&TestName> = baseline
+        .iter()
+        .filter(|old| old.verdict.is_failure() || names_all_now && old.verdict.was_attempted())
+        .map(|old| &old.name)
+        .collect();
+    let [mut broken, mut fixed, mut still, mut gone, mut other] = [const { Vec::new() }; 5];
     for result in now {
         let old = before.get(&result.name).or_else(|| before.get(&without_label(result).name));
         let name = || shown(&result.name);
         let failed_before = old.filter(|old| old.verdict.is_failure());
-        failed_before.inspect(|old| _ = unmet.remove(&old.name));
+        old.inspect(|old| _ = unmet.remove(&old.name));
         match (failed_before, result.verdict.is_failure()) {
-            (None, false) => {}
+            (None, false) => match old.map(|old| &old.verdict) {
+                Some(was) if *was != result.verdict => other.push(format!(
+                    "{} (was {}, now {})",
+                    name(),
+                    one_line(was.name()),
+                    one_line(result.verdict.name())
+                )),
+                None if named_all_before && result.verdict.was_attempted() => {
+                    other.push(name() + " (not in the baseline)")
+                }
+                _ => {}
+            },
             (None, true) if old.is_none() => broken.push(name() + " (not in the baseline)"),
             (None, true) => broken.push(name()),
             (Some(old), true) => {
-                let are_known = old.outcome.is_some() && result.outcome.is_some();
-                let has_changed = are_known && Cause::of(old).general != Cause::of(result).general;
+                // Only a cause that comes from a failed command is worded alike by every runner.
+                let [then, now] = [old, result]
+                    .map(|it| Some(Cause::of(it)).filter(|cause| cause.run_line.is_some()));
+                let has_changed =
+                    then.zip(now).is_some_and(|(then, now)| then.general != now.general);
                 still.push(name() + if has_changed { " (with another cause)" } else { "" });
             }
             (Some(_), false) if has_passed(&result.verdict) => fixed.push(name()),
@@ -77,12 +97,16 @@ pub fn with_baseline(now: &[&TestResult], baseline: &[TestResult]) -> Vec<Sectio
             }
         }
     }
-    gone.extend(unmet.into_iter().map(|name| shown(name) + " (no result now)"));
+    for name in unmet {
+        let list = if before[name].verdict.is_failure() { &mut gone } else { &mut other };
+        list.push(shown(name) + " (no result now)");
+    }
     let sections = [
         (NEWLY_FAILING, broken),
         ("Newly passing", fixed),
         ("Still failing", still),
         ("No longer failing, but not seen to pass", gone),
+        ("Other changes", other),
     ];
     let sections = sections.into_iter().filter(|(_, tests)| !tests.is_empty());
     Vec::from_iter(sections.map(|(title, mut tests)| {

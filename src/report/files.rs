@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::{json, junit};
 use crate::files::write_atomically;
@@ -13,6 +14,18 @@ pub struct Report<'a> {
     pub results: &'a [&'a TestResult],
     pub elapsed: Duration,
     pub output_limit: usize,
+    pub coverage: Coverage,
+}
+
+/// What JSON says beyond lit's keys, so that a part of a run is not taken for the whole.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Coverage {
+    /// Why results may be missing.
+    #[serde(rename = "fastlit_cut_short", skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<String>,
+    /// Its number, and how many there are.
+    #[serde(rename = "fastlit_shard", skip_serializing_if = "Option::is_none")]
+    pub shard: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

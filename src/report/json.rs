@@ -8,7 +8,7 @@ use base64::Engine;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::files::Report;
+use super::files::{Coverage, Report};
 use crate::LIT_VERSION;
 use crate::outcome::{TestResult, Verdict};
 
@@ -16,6 +16,8 @@ use crate::outcome::{TestResult, Verdict};
 struct Document<T> {
     __version__: [u32; 3],
     elapsed: f64,
+    #[serde(flatten)]
+    coverage: Coverage,
     tests: T,
 }
 
@@ -56,7 +58,7 @@ pub fn write_lit_json(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()
         name,
         output: result.transcript(report.output_limit),
     });
-    write_document(out, report, entries)
+    write_document(out, report, report.coverage.clone(), entries)
 }
 
 pub fn write_resultdb(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
@@ -88,7 +90,7 @@ pub fn write_resultdb(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()
         });
         entry
     });
-    write_document(out, report, entries)
+    write_document(out, report, Coverage::default(), entries)
 }
 
 pub fn write_time_trace(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
@@ -122,11 +124,13 @@ fn micro_results(result: &TestResult) -> impl Iterator<Item = &TestResult> + Clo
 fn write_document(
     out: &mut dyn Write,
     report: &Report<'_>,
+    coverage: Coverage,
     tests: impl Iterator<Item: Serialize> + Clone,
 ) -> io::Result<()> {
     let document = Document {
         __version__: LIT_VERSION,
         elapsed: report.elapsed.as_secs_f64(),
+        coverage,
         tests: Streamed(tests),
     };
     serde_json::to_writer_pretty(Ascii(out), &document)?;

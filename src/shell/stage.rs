@@ -154,6 +154,10 @@ impl<'a> Stage<'a> {
                     python_repr(&self.args[0].to_string_lossy())
                 )));
             }
+            Choice::Unverifiable => {
+                let why = "--verify-tools needs LLVM's FileCheck, and this test finds none but fastlit's own";
+                return Err(Abort::Unresolved(why.into()));
+            }
             Choice::Program(program) => {
                 if self.context.tools.is_plain_echo(&program, &self.args)
                     && self.suits_thread(&[], restrictions)

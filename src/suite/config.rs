@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Variants;
 use super::googletest;
@@ -30,7 +31,7 @@ pub enum Finder {
     Nothing,
     /// One test for each file with one of the suffixes.
     Suffixes,
-    GoogleTest(googletest::Search),
+    GoogleTest(Arc<googletest::Search>),
     /// The format's own `getTestsInDirectory` and `getTestsForPath`.
     Python,
 }

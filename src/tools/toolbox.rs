@@ -27,6 +27,8 @@ pub enum Choice {
     },
     Program(PathBuf),
     NotFound,
+    /// `--verify-tools` has no FileCheck but the built-in one.
+    Unverifiable,
 }
 
 #[derive(Clone, Copy)]
@@ -87,10 +89,16 @@ impl Toolbox {
         let Some(tool) = Tool::named_by(&args[0]).filter(|_| !self.external) else {
             return found.map_or(Choice::NotFound, Choice::Program);
         };
+        let alone = || {
+            if self.verify && tool == Tool::FileCheck {
+                Choice::Unverifiable
+            } else {
+                Choice::BuiltIn { tool, installed: None, second_opinion: None }
+            }
+        };
         let Some(program) = found else {
             let is_bare = Path::new(&args[0]).file_name() == Some(&args[0]);
-            let built_in = Choice::BuiltIn { tool, installed: None, second_opinion: None };
-            return if is_bare { built_in } else { Choice::NotFound };
+            return if is_bare { alone() } else { Choice::NotFound };
         };
         let is_under_test =
             test_path.rsplit('/').skip(1).any(|name| name.eq_ignore_ascii_case(tool.name()));
@@ -98,7 +106,7 @@ impl Toolbox {
             return Choice::Program(program);
         }
         match self.maker(tool, &program) {
-            Maker::Ourselves => Choice::BuiltIn { tool, installed: None, second_opinion: None },
+            Maker::Ourselves => alone(),
             Maker::Llvm(version) if tool.understands(args, filecheck_opts) => {
                 let is_wanted =
                     tool == Tool::FileCheck && (self.verify || version != check::VERSION);

@@ -12,6 +12,7 @@ use serde::de::value::{Error, StrDeserializer};
 use super::Evaluated;
 use super::probe::Prober;
 use super::schema::{FindVariants, Layer, List, Map, Probe, Variant};
+use super::scope::boolean;
 use super::source::Source;
 use super::substitutions::redefined;
 use crate::features::Expression;
@@ -31,7 +32,12 @@ impl Applier<'_> {
         if let Some(condition) = &layer.condition {
             let mut known = self.target.scope.facts.clone();
             known.extend(self.target.config.features.iter().cloned());
-            if !self.expression(condition)?.holds(&known) {
+            let expression = self.expression(condition)?;
+            self.target
+                .vocabulary
+                .check(&expression)
+                .with_context(|| self.source.place_of(condition))?;
+            if !expression.holds(&known) {
                 return Ok(());
             }
         }
@@ -85,8 +91,23 @@ impl Applier<'_> {
     fn find_tools(&mut self, layer: &Layer) -> Result<()> {
         for (name, candidates) in &layer.tools.0 {
             let search = self.target.config.environment.get(&OsString::from("PATH"));
-            let found = (self.list(candidates)?.iter())
-                .find_map(|candidate| which::which_in(candidate, search, &self.source.folder).ok());
+            let mut found = None;
+            for (position, written) in candidates.0.iter().enumerate() {
+                let candidate = self.text(written)?;
+                found = which::which_in(&candidate, search, &self.source.folder).ok();
+                if found.is_some() {
+                    break;
+                }
+                // Another program must not be tested in place of the one that the user asked for.
+                let is_choice = written.starts_with("${")
+                    && written.find('}') == Some(written.len() - 1)
+                    && !candidate.is_empty();
+                ensure!(
+                    !is_choice || position + 1 == candidates.0.len(),
+                    "{}: {written} is '{candidate}', which is not a program",
+                    self.source.place_of(written)
+                );
+            }
             self.target.scope.set_tool(name, found.map(|path| path.display().to_string()));
         }
         Ok(())
@@ -149,6 +170,12 @@ impl Applier<'_> {
         }
         let (features, requires) =
             (self.list(&layer.features)?, self.expressions(&layer.requires)?);
+        if let Some(spaced) = features.iter().find(|feature| feature.contains(' ')) {
+            bail!(
+                "{}: a feature cannot hold a space; separate '{spaced}' with commas",
+                self.source.place_of(spaced)
+            );
+        }
         let groups =
             layer.parallelism_groups.0.iter().map(|(name, size)| (name.clone(), size.get()));
         self.target.parallelism_groups.extend(groups);
@@ -162,16 +189,20 @@ impl Applier<'_> {
         }
         let timeout = self.number("timeout", layer.timeout.as_ref(), "whole seconds")?;
         let retries = self.number("retries", layer.retries.as_ref(), "a whole number")?;
+        let unsupported = self.switch("unsupported", layer.unsupported.as_ref())?;
+        let pipefail = self.switch("pipefail", layer.pipefail.as_ref())?;
+        let warm_tools = self.switch("warm_tools", layer.warm_tools.as_ref())?;
+        let external_shell = self.switch("external_shell", layer.external_shell.as_ref())?;
         let config = &mut self.target.config;
         config.features.extend(features);
         config.extras.requires.extend(requires);
         config.extras.refused_directives.extend(layer.refused_directives.0.iter().cloned());
-        config.unsupported = layer.unsupported.unwrap_or(config.unsupported);
+        config.unsupported = unsupported.unwrap_or(config.unsupported);
         config.timeout = timeout.unwrap_or(config.timeout);
         config.retries = retries.unwrap_or(config.retries);
-        config.pipefail = layer.pipefail.unwrap_or(config.pipefail);
-        config.warm_tools = layer.warm_tools.or(config.warm_tools);
-        if let Some(external_shell) = layer.external_shell {
+        config.pipefail = pipefail.unwrap_or(config.pipefail);
+        config.warm_tools = warm_tools.or(config.warm_tools);
+        if let Some(external_shell) = external_shell {
             config.format = Format::Sh(ShFormat { external_shell, preamble: Vec::new() });
         }
         Ok(())
@@ -246,6 +277,11 @@ impl Applier<'_> {
             .ok()
             .with_context(|| format!("{}: `{key}` must be {kind}, not '{text}'", place()));
         number.map(Some)
+    }
+
+    fn switch(&self, key: &str, written: Option<&String>) -> Result<Option<bool>> {
+        let value = written.map(|written| boolean(&format!("`{key}`"), &self.text(written)?));
+        value.transpose().with_context(|| self.source.place_of(&format!("{key}:")))
     }
 
     fn resources(&self, written: &Map<String>) -> Result<Map<String>> {

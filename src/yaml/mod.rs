@@ -7,6 +7,7 @@ mod scope;
 mod source;
 mod substitutions;
 mod variants;
+mod vocabulary;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
-use crate::features::Features;
+use crate::features::{Features, system_features};
 use crate::paths::canonical;
 use crate::settings::Settings;
 use crate::suite::{
@@ -28,6 +29,7 @@ use schema::Param;
 use scope::Scope;
 use source::{Source, read_with_bases};
 use variants::Declarations;
+use vocabulary::Vocabulary;
 
 /// Enough rounds for any chain of DEFINEs; configured substitutions need only one.
 const RECURSION_LIMIT: u32 = 32;
@@ -38,6 +40,7 @@ pub struct Evaluated {
     listing: Listing,
     config: Config,
     scope: Scope,
+    vocabulary: Vocabulary,
     substitutions: IndexMap<String, String>,
     parallelism_groups: BTreeMap<String, usize>,
     declarations: Declarations,
@@ -57,10 +60,11 @@ pub fn load_suite(
 ) -> Result<Evaluated> {
     let sources = read_with_bases(file)?;
     let root = canonical(file.parent().unwrap_or(file));
-    let mut scope = Scope::new();
+    let mut scope = Scope::default();
     scope.set("source_root", root.display());
     scope.set("exec_root", root.display());
-    read_params(&sources, params, &mut scope)?;
+    let mut vocabulary = Vocabulary::default();
+    read_params(&sources, params, &mut scope, &mut vocabulary)?;
 
     let valgrind = [
         ("valgrind", settings.valgrind),
@@ -79,6 +83,7 @@ pub fn load_suite(
                 .iter()
                 .filter(|(_, is_on)| *is_on)
                 .map(|(name, _)| (*name).into())
+                .chain(system_features())
                 .collect(),
             recursion_limit: Some(RECURSION_LIMIT),
             pipefail: true,
@@ -91,6 +96,7 @@ pub fn load_suite(
             },
             ..Config::default()
         },
+        vocabulary,
         scope,
         substitutions: IndexMap::new(),
         parallelism_groups: BTreeMap::new(),
@@ -109,6 +115,7 @@ fn read_params(
     sources: &[Source],
     given: &BTreeMap<String, String>,
     scope: &mut Scope,
+    vocabulary: &mut Vocabulary,
 ) -> Result<()> {
     let mut declared: IndexMap<&str, (Param, &Source)> = IndexMap::new();
     for source in sources {
@@ -125,7 +132,8 @@ fn read_params(
     for (name, (param, source)) in declared {
         scope.set("config_dir", source.folder.display());
         let place = || source.place_of(&format!("{name}:"));
-        scope.set_param(name, &param, given.get(name)).with_context(place)?;
+        let kind = scope.set_param(name, &param, given.get(name)).with_context(place)?;
+        vocabulary.learn_param(name, kind, &param.choices.0);
     }
     Ok(())
 }
@@ -138,6 +146,7 @@ impl Evaluated {
     }
 
     fn apply(&mut self, file: &Path, sources: &[Source], is_local: bool) -> Result<()> {
+        sources.iter().for_each(|source| self.vocabulary.learn(&source.layer));
         for source in sources {
             self.scope.set("config_dir", source.folder.display());
             Applier { target: self, source, is_local }.apply(&source.layer)?;
@@ -170,8 +179,8 @@ impl Evaluated {
         &self.listing
     }
 
-    pub fn param_names(&self) -> impl Iterator<Item = &str> {
-        self.scope.param_names.iter().map(String::as_str)
+    pub fn params(&self) -> &BTreeMap<String, String> {
+        &self.scope.params
     }
 
     pub fn parallelism_groups(&self) -> BTreeMap<String, usize> {

@@ -1,26 +1,22 @@
 //! Parameters and tools: what `${name}` and `if:` can refer to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 
 use super::schema::{Param, ParamKind};
-use crate::features::{Features, system_features};
+use crate::features::Features;
 use crate::text::suggestion;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Scope {
     values: BTreeMap<String, String>,
     /// True in conditions, beside the features. Tests do not see them.
     pub facts: Features,
-    pub param_names: BTreeSet<String>,
+    pub params: BTreeMap<String, String>,
 }
 
 impl Scope {
-    pub fn new() -> Self {
-        Self { values: BTreeMap::new(), facts: system_features(), param_names: BTreeSet::new() }
-    }
-
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.values.insert(name.into(), value.to_string());
     }
@@ -36,17 +32,27 @@ impl Scope {
     }
 
     /// `name=value` holds in conditions, and so does `name` unless it is off, zero or empty.
-    pub fn set_param(&mut self, name: &str, param: &Param, given: Option<&String>) -> Result<()> {
+    pub fn set_param(
+        &mut self,
+        name: &str,
+        param: &Param,
+        given: Option<&String>,
+    ) -> Result<ParamKind> {
         let default = self.interpolate(param.default.as_deref().unwrap_or_default())?;
         let text = given.unwrap_or(&default);
         let choices = &param.choices.0;
         let looks_boolean =
             choices.is_empty() && matches!(&*default.to_lowercase(), "true" | "false");
         let inferred = if looks_boolean { ParamKind::Bool } else { ParamKind::String };
-        let (value, is_on) = match param.kind.unwrap_or(inferred) {
+        let kind = param.kind.unwrap_or(inferred);
+        let (value, is_on) = match kind {
             ParamKind::Bool => {
                 // `--param name` alone gives an empty value, and means on.
-                let is_on = if text.is_empty() { given.is_some() } else { boolean(name, text)? };
+                let is_on = if text.is_empty() {
+                    given.is_some()
+                } else {
+                    boolean(&format!("parameter '{name}'"), text)?
+                };
                 (is_on.to_string(), is_on)
             }
             ParamKind::Int if text.is_empty() && given.is_none() => ("0".into(), false),
@@ -64,9 +70,9 @@ impl Scope {
         };
         self.facts.insert(format!("{name}={value}"));
         self.facts.extend(is_on.then(|| name.to_owned()));
-        self.param_names.insert(name.into());
+        self.params.insert(name.into(), value.clone());
         self.set(name, value);
-        Ok(())
+        Ok(kind)
     }
 
     /// Fills in `${name}`, `${name.dir}` and `${env.NAME}`. `$${` is a literal `${`.
@@ -94,6 +100,8 @@ impl Scope {
         } else if let Some(path) = name.strip_suffix(".dir") {
             let path = std::path::PathBuf::from(self.value_of(path)?);
             Ok(path.parent().unwrap_or(&path).display().to_string())
+        } else if std::env::var_os(name).is_some() {
+            bail!("'${{{name}}}' is no parameter or tool; did you mean '${{env.{name}}}'?")
         } else {
             let hint = suggestion(name, self.values.keys().map(String::as_str));
             bail!("'${{{name}}}' is no parameter or tool (write '$${{' for a plain '${{'); {hint}")
@@ -101,10 +109,10 @@ impl Scope {
     }
 }
 
-fn boolean(name: &str, text: &str) -> Result<bool> {
+pub fn boolean(what: &str, text: &str) -> Result<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "1" | "on" | "yes" => Ok(true),
         "false" | "0" | "off" | "no" => Ok(false),
-        _ => bail!("parameter '{name}' is a boolean (true, false, on, off, 1, 0), not '{text}'"),
+        _ => bail!("{what} is a boolean (true, false, on, off, 1, 0), not '{text}'"),
     }
 }

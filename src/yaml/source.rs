@@ -105,5 +105,12 @@ fn explain(message: &str) -> String {
     if message.contains("cannot start any token") || message.contains("scanning a directive") {
         return format!("{message} (indent with spaces, and quote text that starts with % or @)");
     }
+    if message.contains("command: invalid type: string") {
+        return format!("{message} (write a command as a list of words: [program, argument])");
+    }
+    if message.contains("unknown field `<<`") {
+        return "merge keys (<<) are not supported; use an alias for each value, or `extends`"
+            .into();
+    }
     message.into()
 }

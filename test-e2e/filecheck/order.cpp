@@ -1,5 +1,5 @@
 // RUN: %{build} -o %t.out
-// RUN: %t.out | FileCheck %s --implicit-check-not=error
+// RUN: %t.out | FileCheck %s
 
 // CHECK-LABEL: squares:
 // CHECK-SAME:  3 items
@@ -11,6 +11,7 @@
 // CHECK-DAG:   item 1
 // CHECK-DAG:   item 2
 // CHECK-COUNT-2: done
+// CHECK-NOT: error
 
 #include <cstdio>
 

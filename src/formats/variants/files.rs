@@ -46,8 +46,8 @@ pub struct Files {
     keeps_apart: bool,
     /// Copies of the files that all variants start from.
     shared: BTreeMap<PathBuf, Version>,
-    /// Those files as the current line found them, which is how each variant leaves them.
-    start_of_line: Option<Snapshot>,
+    /// Those files as the last shared line left them, which is also how each variant leaves them.
+    shared_snapshot: Option<Snapshot>,
     /// What each variant has changed.
     overlays: BTreeMap<usize, BTreeMap<PathBuf, Version>>,
     /// The paths that variants made, as opposed to changed.
@@ -64,7 +64,7 @@ impl Files {
             stored_count: 0,
             keeps_apart,
             shared: BTreeMap::new(),
-            start_of_line: None,
+            shared_snapshot: None,
             overlays: BTreeMap::new(),
             created: BTreeSet::new(),
         };
@@ -73,19 +73,23 @@ impl Files {
     }
 
     /// Takes in what the `current` line and the `later` ones name. The program may write a file
-    /// without being told its name, so all of them are watched.
-    pub fn look_ahead(&mut self, current: &[Mention], later: &[Mention]) {
-        let all = || current.iter().chain(later);
-        let is_checked_later =
-            |path: &PathBuf| later.iter().any(|other| other.is_checked && other.path == *path);
+    /// without being told its name, so all of them are watched. `read_later` are named by lines that
+    /// may judge a file, and `run_later` by the rest.
+    pub fn look_ahead(
+        &mut self,
+        current: &[Mention],
+        read_later: &[Mention],
+        run_later: &[Mention],
+    ) {
+        let all = || current.iter().chain(read_later).chain(run_later);
+        let is_read_later = |path: &PathBuf| read_later.iter().any(|other| other.path == *path);
         // Any other path is outside the test's own space, and may be shared on purpose.
         let own = all()
             .filter(|mention| self.is_within_reach(mention) || mention.role == Role::Overwritten);
-        let checked = current
-            .iter()
-            .filter(|mention| is_checked_later(&mention.path) && !mention.path.is_dir());
+        let passed_on =
+            current.iter().filter(|mention| is_read_later(&mention.path) && !mention.path.is_dir());
         let watched: Vec<PathBuf> =
-            own.chain(checked).map(|mention| mention.path.clone()).collect();
+            own.chain(passed_on).map(|mention| mention.path.clone()).collect();
         let known = self.named.len();
         self.named.extend(watched);
 
@@ -97,13 +101,13 @@ impl Files {
             appended.map(|mention| mention.path.clone()).partition(|file| is_read(file));
         self.named.extend(read);
         if self.named.len() != known || self.logs != logs {
-            self.start_of_line = None;
+            self.shared_snapshot = None;
         }
         self.logs = logs;
     }
 
-    pub fn begin_line(&mut self) {
-        self.start_of_line = None;
+    pub fn expect_shared_changes(&mut self) {
+        self.shared_snapshot = None;
     }
 
     fn output_folder(&self) -> &Path {
@@ -126,9 +130,13 @@ impl Files {
     /// Whether a variant has changed what `mention` may refer to, or something in that folder.
     pub fn is_variants_own(&self, mention: &Mention) -> bool {
         let may_be_folder = self.is_within_reach(mention);
-        self.changed().any(|file| {
-            mention.may_refer_to(file) || (may_be_folder && file.starts_with(&mention.path))
-        })
+        let reaches_one = |mention: &Mention| {
+            self.changed().any(|file| {
+                mention.may_refer_to(file) || (may_be_folder && file.starts_with(&mention.path))
+            })
+        };
+        self.changed().next().is_some()
+            && (reaches_one(mention) || reaches_one(&mention.through_links()))
     }
 
     /// Whether a line's result can depend on what `mention` names, as far as we keep track.
@@ -159,14 +167,30 @@ impl Files {
     }
 
     /// Runs `action` among `variant`'s files.
-    pub fn as_variant<T>(&mut self, variant: usize, action: impl FnOnce() -> T) -> io::Result<T> {
-        let before = self.start_of_line.take().unwrap_or_else(|| self.snapshot());
+    pub fn as_variant<T>(
+        &mut self,
+        variant: usize,
+        may_write: bool,
+        action: impl FnOnce() -> T,
+    ) -> io::Result<T> {
+        let before = self.shared_snapshot.take().unwrap_or_else(|| self.snapshot());
+        let mut after = before.clone();
         if self.keeps_apart {
             self.back_up(&before)?;
-            apply(&self.overlays.remove(&variant).unwrap_or_default(), move_file)?;
+            let overlay = self.overlays.remove(&variant).unwrap_or_default();
+            apply(&overlay, move_file)?;
+            for (path, version) in overlay {
+                match version.stamp {
+                    Some(stamp) => after.insert(path, stamp),
+                    None => after.remove(&path),
+                };
+            }
         }
         let result = action();
-        let after = self.snapshot();
+        // Listing a folder that thousands of tests share takes longer than a check does.
+        if may_write {
+            after = self.snapshot();
+        }
         let changed: BTreeSet<&PathBuf> = before
             .keys()
             .chain(after.keys())
@@ -190,7 +214,7 @@ impl Files {
             self.overlays.entry(variant).or_default().insert(path.clone(), version);
         }
         apply(&originals, copy_file)?;
-        self.start_of_line = Some(before).filter(|_| self.keeps_apart);
+        self.shared_snapshot = Some(before).filter(|_| self.keeps_apart);
         Ok(result)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::normalize;
+use crate::paths::{normalize, resolve_links};
 
 /// Stands for `%t` while a line is split, since that path may hold spaces.
 const TEMP: &str = "\u{10fff3}";
@@ -15,7 +15,6 @@ pub struct Word {
     pub text: String,
     pub is_temporary: bool,
     pub role: Role,
-    is_checked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,13 +33,20 @@ pub struct Mention {
     pub path: PathBuf,
     pub role: Role,
     pub is_relative: bool,
-    /// Whether its command is one of the `CHECKERS`.
-    pub is_checked: bool,
     is_glob: bool,
     is_temporary: bool,
 }
 
 impl Mention {
+    /// The same mention with its links followed, even to a file that has been moved aside.
+    pub fn through_links(&self) -> Self {
+        const MOST_LINKS: usize = 40;
+        let target =
+            |link: &PathBuf| Some(resolve_links(&link.parent()?.join(link.read_link().ok()?)));
+        let chain = std::iter::successors(Some(resolve_links(&self.path)), target);
+        Self { path: chain.take(MOST_LINKS).last().unwrap_or_default(), ..*self }
+    }
+
     pub fn may_refer_to(&self, file: &Path) -> bool {
         // A `%t` or `%t.dir` that is no file may be the start of the names that a tool reads.
         let is_prefix = || self.is_glob || (self.is_temporary && !self.path.is_file());
@@ -55,7 +61,7 @@ impl Words {
         let is_boundary = |c: char| c.is_whitespace() || "|&;<>=,(){}".contains(c);
         let mut words = Vec::new();
         let (mut arrows, mut follows_option) = (0, false);
-        let (mut clears, mut is_checked) = (false, false);
+        let mut clears = false;
         for piece in command.replace(['"', '\''], "").split_inclusive(is_boundary) {
             let word = piece.trim_end_matches(is_boundary);
             if !word.is_empty() {
@@ -72,25 +78,28 @@ impl Words {
                 // An option may be joined to its value, as in `-I%t.dir`.
                 let from_temp = word.find(TEMP).map(|start| word[start..].replace(TEMP, temp_name));
                 let is_temporary = from_temp.is_some();
-                is_checked |= !is_temporary && is_checker(word);
+
                 words.push(Word {
                     text: from_temp.unwrap_or_else(|| word.into()),
                     is_temporary,
                     role,
-                    is_checked,
                 });
                 (follows_option, clears) = (word == "-o", clears || matches!(word, "rm" | "mkdir"));
             }
             arrows += usize::from(piece.ends_with('>'));
             if piece.ends_with(['|', '&', ';']) {
-                (clears, is_checked) = (false, false);
+                clears = false;
             }
         }
         Self(words)
     }
 
     pub fn is_check(&self) -> bool {
-        self.0.iter().any(|word| word.is_checked)
+        self.0.iter().any(|word| !word.is_temporary && CHECKERS.contains(&&*plain_name(&word.text)))
+    }
+
+    pub fn names_an_output(&self) -> bool {
+        self.0.iter().any(|word| word.role != Role::Argument)
     }
 
     pub fn mentions(self, cwd: &Path) -> impl Iterator<Item = Mention> {
@@ -100,7 +109,6 @@ impl Words {
             text: ".".into(),
             is_temporary: false,
             role: Role::Argument,
-            is_checked: true,
         });
         let words = self.0.into_iter().chain(folder).filter(|word| !word.text.starts_with('-'));
         words.map(move |word| {
@@ -109,7 +117,6 @@ impl Words {
                 path: normalize(cwd, literal),
                 role: word.role,
                 is_relative: literal.is_relative(),
-                is_checked: word.is_checked,
                 is_glob: literal.as_os_str().len() < word.text.len(),
                 is_temporary: word.is_temporary,
             }
@@ -117,12 +124,16 @@ impl Words {
     }
 }
 
-/// Also as `/usr/bin/FileCheck-22` and `filecheck.exe`.
-fn is_checker(word: &str) -> bool {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
-    let name =
-        name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
-    CHECKERS.contains(&name)
+/// Whether a line is one FileCheck, with no output but the transcript.
+pub fn only_reads(command: &str) -> bool {
+    let program = command.split_whitespace().next().unwrap_or_default();
+    plain_name(program) == "filecheck" && !command.contains(['|', '&', ';', '>'])
+}
+
+/// The same for `/usr/bin/FileCheck-22` and `filecheck.exe`.
+fn plain_name(program: &str) -> String {
+    let name = program.rsplit(['/', '\\']).next().unwrap_or(program).to_lowercase();
+    name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').into()
 }
 
 pub fn starts_with_text(path: &Path, start: &Path) -> bool {

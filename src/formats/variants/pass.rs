@@ -1,13 +1,12 @@
 //! One pass over a script, line by line, for several variants at once.
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::builds::Builds;
 use super::files::Files;
 use super::lines::{Device, VariantLine};
-use super::mentions::{Mention, Words};
+use super::mentions::{Mention, Words, only_reads};
 use crate::formats::gate::{Claim, TestGate};
 use crate::outcome::{Attempt, Line, Verdict};
 use crate::select::Stage;
@@ -85,9 +84,12 @@ impl Runner<'_> {
             if let Some(builds) = self.builds.as_mut().filter(|_| line.in_run_phase) {
                 builds.seal();
             }
-            self.files.begin_line();
             shell.is_on_device = line.device != Device::None;
-            if line.is_per_variant || uses_own_files || states_differ {
+            if line.is_per_variant
+                || uses_own_files
+                || states_differ
+                || self.may_read_own_files(index, live[0])
+            {
                 live.into_iter().for_each(|progress| self.run_own(&mut shell, index, progress));
             } else {
                 self.run_shared(&mut shell, index, &mut live);
@@ -99,11 +101,21 @@ impl Runner<'_> {
         all
     }
 
-    fn mentions(&self, lines: Range<usize>, progress: &Progress) -> Vec<Mention> {
-        let words = self.lines[lines]
-            .iter()
-            .map(|line| Words::of(&line.texts[progress.variant].command, &self.temp_name));
-        words.flat_map(|words| words.mentions(progress.state.cwd())).collect()
+    fn words(&self, index: usize, progress: &Progress) -> Words {
+        Words::of(&self.lines[index].texts[progress.variant].command, &self.temp_name)
+    }
+
+    fn mentions(&self, index: usize, progress: &Progress) -> Vec<Mention> {
+        self.words(index, progress).mentions(progress.state.cwd()).collect()
+    }
+
+    /// A line that names no output is there to judge something, and a script that it runs may
+    /// open any file.
+    fn may_read_own_files(&self, index: usize, progress: &Progress) -> bool {
+        self.lines[..index].iter().any(|earlier| earlier.is_per_variant)
+            && self.files.changed().next().is_some()
+            && !self.words(index, progress).names_an_output()
+            && !only_sets_state(&self.lines[index].shared_text)
     }
 
     /// A line can also reach a file through a variable that an earlier line exported.
@@ -111,15 +123,20 @@ impl Runner<'_> {
         let exports = (0..index)
             .filter(|&earlier| self.lines[earlier].shared_text.command.contains("export "));
         exports.chain([index]).any(|line| {
-            self.mentions(line..line + 1, progress)
-                .iter()
-                .any(|mention| self.files.is_variants_own(mention))
+            self.mentions(line, progress).iter().any(|mention| self.files.is_variants_own(mention))
         })
     }
 
     pub fn look_ahead(&mut self, index: usize, progress: &Progress) {
-        let current = self.mentions(index..index + 1, progress);
-        self.files.look_ahead(&current, &self.mentions(index + 1..self.lines.len(), progress));
+        let current = self.mentions(index, progress);
+        let (mut read_later, mut run_later) = (Vec::new(), Vec::new());
+        for later in index + 1..self.lines.len() {
+            let words = self.words(later, progress);
+            let may_judge = self.lines[later].device == Device::None || words.is_check();
+            let named = if may_judge { &mut read_later } else { &mut run_later };
+            named.extend(words.mentions(progress.state.cwd()));
+        }
+        self.files.look_ahead(&current, &read_later, &run_later);
     }
 
     fn run_own(&mut self, shell: &mut Shell<'_>, index: usize, progress: &mut Progress) {
@@ -131,10 +148,9 @@ impl Runner<'_> {
             .set_slots(slots, if line.device == Device::Own { &variant.run_signature } else { "" });
         shell.state = progress.state.clone();
         let (text, parsed) = (&line.texts[progress.variant], &self.parsed[index][progress.variant]);
-        match self
-            .files
-            .as_variant(progress.variant, || shell.run(text, parsed, &mut progress.budget))
-        {
+        let may_write = !only_reads(&text.command);
+        let run = || shell.run(text, parsed, &mut progress.budget);
+        match self.files.as_variant(progress.variant, may_write, run) {
             Ok(mut run) => {
                 run.record.variant = Some(variant.name.clone());
                 progress.verdict = self.script_run.add_line(&mut progress.attempt, run);
@@ -151,6 +167,7 @@ impl Runner<'_> {
     }
 
     fn run_shared(&mut self, shell: &mut Shell<'_>, index: usize, live: &mut [&mut Progress]) {
+        self.files.expect_shared_changes();
         let on_device = live.iter().filter(|_| self.lines[index].device == Device::All);
         self.gate.set_slots(
             on_device.filter_map(|progress| slot_of(self.variants[progress.variant])).collect(),
@@ -196,7 +213,7 @@ impl Runner<'_> {
                 .into_iter()
                 .filter(|(path, stamp)| before.get(path) != Some(stamp));
             let named = self
-                .mentions(index..index + 1, progress)
+                .mentions(index, progress)
                 .into_iter()
                 .filter(|mention| self.files.tracks(mention));
             let files = written.map(|(path, _)| path).chain(named.map(|mention| mention.path));

@@ -60,8 +60,8 @@ fn explain_command(commands: &[CommandRecord], index: usize) -> Finding {
     {
         return Evidence::new(lack).into();
     }
-    if let Some(missing) =
-        evidence::missing(&output).filter(|_| NOT_FOUND.contains(&command.exit_code))
+    if let Some(missing) = evidence::missing(&output)
+        .filter(|_| NOT_FOUND.contains(&command.exit_code) || words.expects_crash)
     {
         // Its name is the cause, digits and all; but a program that the test built is any other.
         let is_built = missing.message.contains(".tmp");
@@ -97,7 +97,8 @@ fn explain_command(commands: &[CommandRecord], index: usize) -> Finding {
         let said = output.split("PLEASE submit a bug report").next().and_then(last_words);
         return Finding::of(format!("{crash} in {program}"), said);
     }
-    if words.is_negated {
+    // `not` gives 1 for a success. Any other status is the shell's, for a program that never started.
+    if words.is_negated && command.exit_code == 1 {
         let expected = if words.expects_crash { "crash" } else { "fail" };
         return Finding::of(format!("{program} was expected to {expected}, and did not"), None);
     }

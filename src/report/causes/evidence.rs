@@ -134,13 +134,15 @@ pub fn missing(output: &str) -> Option<Evidence> {
     let program = || static_regex!(r"(?:^|: )'?(?<name>[^' ]+)'?: (?:command )?not found$");
     let batch = || static_regex!(r"^'(?<name>.+)' is not recognized as an internal or external");
     let by_path = || static_regex!(r"\.script: line \d+: (?<name>\S+): No such file or directory$");
+    let under_not = || static_regex!(r"^error: unable to find `(?<name>.+)' in PATH");
     let library = || static_regex!(r"error while loading shared libraries: (?<name>[^:]+)");
     if let Some((found, _)) = find(output, "shared libraries", library) {
         return Some(Evidence::new(format!("missing library: {}", file_name(&found["name"]))));
     }
     let (found, _) = find(output, "not found", program)
         .or_else(|| find(output, "not recognized", batch))
-        .or_else(|| find(output, ".script: ", by_path))?;
+        .or_else(|| find(output, ".script: ", by_path))
+        .or_else(|| find(output, " in PATH", under_not))?;
     Some(Evidence::new(format!("missing program: {}", file_name(&found["name"]))))
 }
 
@@ -152,11 +154,13 @@ pub fn error(output: &str) -> Option<Evidence> {
             r"^(?:(?<file>.+?)(?::|\()(?<line>\d+)(?:[:,]\d+)?\)? ?: |\S+ ?: )*?(?:fatal )?(?<kind>(?:error|Error|ERROR)(?: [A-Z]+\d+)?): *(?<message>.+)"
         )
     };
-    let expectation = || static_regex!(r"^(?<file>.+):(?<line>\d+): Failure$");
+    let expectation = || static_regex!(r"^(?<file>.+):(?<line>\d+)(?:: Failure)?$");
     if let Some((found, _)) = find(output, "undefined reference", undefined) {
         return Some(Evidence::new(format!("error: {}", &found[0])));
     }
-    if let Some((found, rest)) = find(output, ": Failure", expectation) {
+    // A case's own result has the text of GoogleTest's report, where the place stands alone.
+    let of_case = || find(output.split_once(" --gtest_filter=")?.1, ":", expectation);
+    if let Some((found, rest)) = find(output, ": Failure", expectation).or_else(of_case) {
         let detail = Vec::from_iter(rest.lines().take_while(|line| !line.is_empty()).take(5));
         let evidence = Evidence::at("a GoogleTest expectation failed", &found);
         return Some(evidence.with_detail(Some(&detail.join(" "))));

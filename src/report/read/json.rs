@@ -16,6 +16,8 @@ use crate::report::rerun;
 struct Document {
     elapsed: Option<f64>,
     tests: Vec<Entry>,
+    fastlit_cut_short: Option<String>,
+    fastlit_shard: Option<(usize, usize)>,
 }
 
 #[derive(Deserialize)]
@@ -46,6 +48,8 @@ pub fn read_lits(text: &str) -> Result<Run> {
     Ok(Run {
         results: results.collect::<Result<_>>()?,
         elapsed: seconds(document.elapsed.unwrap_or(0.0)),
+        cut_short: document.fastlit_cut_short,
+        shard: document.fastlit_shard,
         ..Run::default()
     })
 }

@@ -22,10 +22,13 @@ pub use junit::restore_names;
 #[derive(Default)]
 pub struct Run {
     pub file: PathBuf,
+    pub label: Option<String>,
     pub results: Vec<TestResult>,
     pub elapsed: Duration,
     /// Why results may be missing.
     pub cut_short: Option<String>,
+    /// Its number, and how many there are.
+    pub shard: Option<(usize, usize)>,
     /// Only our own results say when each test started, and on which worker.
     pub has_timeline: bool,
     /// JUnit replaces the dots in the names of suites and folders.

@@ -3,11 +3,12 @@
 mod parse;
 mod update;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::diagnostics::Diagnostics;
@@ -50,6 +51,11 @@ impl Entry {
             && (self.literal_start().len() < self.path.len() || self.path.ends_with('/'))
     }
 
+    /// Whether it may name a path that starts with `prefix`.
+    fn may_reach(&self, prefix: &str) -> bool {
+        self.path.starts_with(prefix) || self.is_glob() && prefix.starts_with(self.literal_start())
+    }
+
     fn literal_start(&self) -> &str {
         self.path.split(['*', '?', '[', '{']).next().unwrap_or_default()
     }
@@ -80,6 +86,14 @@ impl List {
     }
 
     pub fn parse(file: &Path, text: &str, kind: ListKind) -> Result<Self> {
+        let start = text.trim_start();
+        let is_json =
+            start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+        ensure!(
+            !is_json && !start.starts_with("<?xml"),
+            "'{}' holds results, not a list; `fastlit report --write-xfail-file` makes a list from them",
+            file.display()
+        );
         let parsed = parse::parse(text, kind).map_err(|(line, error)| {
             anyhow!(
                 "{}:{}: the condition after 'if' is malformed: {error}",
@@ -110,7 +124,7 @@ impl List {
 
     /// The indices of the entries that name `test`, whatever their labels and conditions.
     fn naming<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = usize> + 'a {
-        let path = &*test.path;
+        let path = without_dot(&test.path);
         let folders =
             std::iter::once("").chain(path.match_indices('/').map(|(slash, _)| &path[..=slash]));
         let globs = folders.filter_map(|folder| self.globs.get(folder)).flatten();
@@ -128,7 +142,7 @@ impl List {
         let features = variant.map_or(&test.config.features, |variant| &variant.features);
         let is_set = |pair: &str| {
             let (name, value) = pair.trim().split_once('=')?;
-            Some(test.suite.params.get(name)? == value)
+            Some(test.suite.params.get(name)?.eq_ignore_ascii_case(value))
         };
         let has_label = move |label: &String| {
             variant.is_some_and(|variant| *variant.name == **label)
@@ -162,12 +176,14 @@ impl List {
             self.naming(test).for_each(|index| named[index] = Some(test));
         }
         // The cases of a GoogleTest program are known only once it has run.
-        let case_prefixes: BTreeSet<&str> = tests.iter().filter_map(case_prefix).collect();
+        let case_prefixes: BTreeSet<&str> =
+            tests.iter().filter_map(case_prefix).map(without_dot).collect();
+        let paths = LazyCell::new(|| BTreeSet::from_iter(tests.iter().map(|test| &*test.path)));
         for (entry, test) in self.entries.iter().zip(named) {
             let problem = match test {
-                Some(test) => unknown_variant(entry, test),
-                None if entry.may_be_prose => None,
-                None if case_prefixes.iter().any(|prefix| entry.path.starts_with(prefix)) => None,
+                Some(test) => unknown_label(entry, test),
+                None if entry.may_be_prose => missed_in_prose(&entry.path, &paths),
+                None if case_prefixes.iter().any(|prefix| entry.may_reach(prefix)) => None,
                 None => why_stale(entry, &suites),
             };
             if let Some(problem) = problem {
@@ -181,7 +197,37 @@ impl List {
     }
 }
 
-fn unknown_variant(entry: &Entry, test: &Test) -> Option<String> {
+/// GoogleTest programs in a suite's root have `./` in their names, which entries do not keep.
+fn without_dot(path: &str) -> &str {
+    path.strip_prefix("./").unwrap_or(path)
+}
+
+/// Prose that starts with a test's path, or is a folder's, was probably meant as an entry.
+fn missed_in_prose(prose: &str, paths: &BTreeSet<&str>) -> Option<String> {
+    let first = prose.split(' ').next()?.trim_end_matches([',', ';', ':']);
+    if paths.contains(first) {
+        return Some(format!(
+            "'{prose}' is taken for prose; write one test a line, and a reason after #"
+        ));
+    }
+    let folder = format!("{prose}/");
+    let next = paths.range(&*folder..).next()?;
+    next.starts_with(&folder)
+        .then(|| format!("'{prose}' is taken for a heading; for the folder, write '{folder}'"))
+}
+
+fn unknown_label(entry: &Entry, test: &Test) -> Option<String> {
+    // Only a YAML config declares its parameters.
+    let params = &test.suite.params;
+    let settings =
+        entry.labels.iter().flat_map(|label| label.split(',')).filter(|_| test.python.is_none());
+    let mut names = settings.filter_map(|setting| Some(setting.trim().split_once('=')?.0));
+    if let Some(name) = names.find(|name| !params.contains_key(*name)) {
+        return Some(format!(
+            "unknown parameter '{name}'; {}",
+            suggestion(name, params.keys().map(String::as_str))
+        ));
+    }
     let variants = &test.config.extras.variants;
     // Variants differ from phase to phase, and one list serves them all.
     let is_checked = variants.phase != crate::suite::Phase::BuildOnly;

@@ -86,7 +86,10 @@ fn parse_line(
     // Docker starts each line with `#12`, and `::` starts a command to GitHub Actions.
     let is_comment =
         line.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
-    if is_comment || line.contains("****") || line.starts_with("::") {
+    if is_comment
+        || line.contains("****")
+        || ["::", "//", "<!--"].iter().any(|start| line.starts_with(start))
+    {
         return Ok(());
     }
     let row = line.strip_prefix('|').map(|row| row.trim_matches(['|', ' ']));
@@ -183,7 +186,8 @@ fn entry(
     // In `SUITE :: a.cpp (flaky)`, the remark serves as the reason.
     if let Some((path, remark)) = name.split_once(' ')
         && path.rsplit(['/', '\\']).next().is_some_and(|file| file.contains('.'))
-        && remark.trim_start().starts_with(['(', '-', '–', '—'])
+        && (path.ends_with(':') || remark.trim_start().starts_with(['(', '-', '–', '—']))
+        && let path = path.trim_end_matches(':')
         && (suite.is_some() || looks_like_path(path))
     {
         (name, reason) = (path, reason.or(Some(remark.trim())));

@@ -390,6 +390,14 @@ mod supported {
         let suite = probed(&[], &lines);
         fs::set_permissions(suite.path("tool"), fs::Permissions::from_mode(0o4755)).unwrap();
         assert_cold(&suite, "it is setuid");
+        // Only root can give a file capabilities. This is an empty set, in the kernel's format 2.
+        if rustix::process::geteuid().is_root() {
+            let (suite, mut set) = (probed(&[], &lines), [0; 20]);
+            set[..4].copy_from_slice(&0x0200_0000_u32.to_le_bytes());
+            let flags = rustix::fs::XattrFlags::CREATE;
+            rustix::fs::setxattr(suite.path("tool"), "security.capability", &set, flags).unwrap();
+            assert_cold(&suite, "it is setuid or setgid, or has capabilities");
+        }
 
         let suite = tests(Scratch::yaml(""), &["%S/own-start"]);
         compile(

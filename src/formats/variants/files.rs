@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::mentions::{Mention, Role, starts_with_text};
 use crate::hash::hash_of;
+use crate::script::TestPaths;
 
 /// File times tick only every few milliseconds, so small files are also told apart by content.
 const HASHED_SIZE: u64 = 64 << 10;
@@ -34,6 +35,8 @@ struct Version {
 }
 
 pub struct Files {
+    /// The test's own file.
+    source: PathBuf,
     /// `%t`. Everything that starts with it belongs to the test.
     temp_name: PathBuf,
     /// Files elsewhere that the script names.
@@ -55,12 +58,13 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn new(temp_base: &Path, keeps_apart: bool) -> Self {
+    pub fn new(paths: &TestPaths, keeps_apart: bool) -> Self {
         let files = Self {
-            temp_name: temp_base.with_added_extension("tmp"),
+            source: paths.source.clone(),
+            temp_name: paths.temp_base.with_added_extension("tmp"),
             named: BTreeSet::new(),
             logs: BTreeSet::new(),
-            store: temp_base.with_added_extension("variants"),
+            store: paths.temp_base.with_added_extension("variants"),
             stored_count: 0,
             keeps_apart,
             shared: BTreeMap::new(),
@@ -86,8 +90,10 @@ impl Files {
         // Any other path is outside the test's own space, and may be shared on purpose.
         let own = all()
             .filter(|mention| self.is_within_reach(mention) || mention.role == Role::Overwritten);
-        let passed_on =
-            current.iter().filter(|mention| is_read_later(&mention.path) && !mention.path.is_dir());
+        // Each watched file is copied, and a compiler that two lines name is no output.
+        let is_given =
+            |path: &PathBuf| *path == self.source || path.is_dir() || which::which(path).is_ok();
+        let passed_on = current.iter().filter(|it| is_read_later(&it.path) && !is_given(&it.path));
         let watched: Vec<PathBuf> =
             own.chain(passed_on).map(|mention| mention.path.clone()).collect();
         let known = self.named.len();

@@ -187,7 +187,7 @@ impl<'a> Group<'a> {
             lines,
             parsed,
             parsed_shared,
-            files: Files::new(&self.paths.temp_base, self.members.len() > 1),
+            files: Files::new(self.paths, self.members.len() > 1),
             builds: (may_run_again && has_run_line).then(Default::default),
             stage: &self.job.planned.stage,
         })

@@ -129,6 +129,12 @@ impl Channel {
     /// Fails with `InvalidData` for a message of the wrong shape, else if the process has gone.
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         self.line.clear();
+        // A thread that sleeps in `read` is also woken when the other end takes our message.
+        #[cfg(target_os = "linux")]
+        if self.reader.buffer().is_empty() {
+            use rustix::event::{PollFd, PollFlags, poll};
+            let _ = poll(&mut [PollFd::new(self.reader.get_ref(), PollFlags::IN)], None);
+        }
         self.reader.read_until(b'\n', &mut self.line)?;
         if self.line.last() != Some(&b'\n') {
             return Err(io::ErrorKind::UnexpectedEof.into());

@@ -173,7 +173,9 @@ impl Rule<'_> {
             }
             _ if !text.contains(self.key()) => return Ok(text.into()),
             Self::Defined { value, .. } => value.into(),
-            Self::BuiltIn(built_in, paths) => (built_in.value)(paths).into(),
+            Self::BuiltIn(built_in, paths) => {
+                (built_in.value)(paths, &mut Default::default()).into()
+            }
         };
         within_limit(text.len() + text.matches(self.key()).count() * value.len())?;
         Ok(text.replace(self.key(), &value).into())

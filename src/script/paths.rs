@@ -1,5 +1,6 @@
 //! The built-in substitutions, which all derive from where a test lives and runs.
 
+use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -18,13 +19,26 @@ pub struct TestPaths {
 pub(super) struct BuiltIn {
     pub key: String,
     /// Called only for a key that a line holds: some values cost system calls.
-    pub value: Box<dyn Fn(&TestPaths) -> String + Send + Sync>,
+    pub value: Box<Valuer>,
+}
+
+type Valuer = dyn Fn(&TestPaths, &mut RealPaths) -> String + Send + Sync;
+
+/// Paths whose links have been resolved. Ten keys ask about the same four.
+#[derive(Default)]
+pub(super) struct RealPaths(BTreeMap<String, String>);
+
+impl RealPaths {
+    fn of(&mut self, path: &str) -> &str {
+        let resolve = || resolve_links(Path::new(path)).display().to_string();
+        self.0.entry(path.into()).or_insert_with(resolve)
+    }
 }
 
 /// In the order that they are applied.
 pub(super) static BUILT_INS: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
     type Value = fn(&TestPaths) -> String;
-    type Spelling = fn(&str) -> String;
+    type Spelling = fn(&str, &mut RealPaths) -> String;
     let plain: [(&str, Value); 9] = [
         ("%{pathsep}", |_| if cfg!(windows) { ";" } else { ":" }.into()),
         ("%basename_t", |test| file_name(&test.temp_base)),
@@ -44,20 +58,23 @@ pub(super) static BUILT_INS: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         ("T", |test| test.spell(&test.temp_dir)),
     ];
     let spellings: [(&str, Spelling); 6] = [
-        ("%_", str::to_owned),
-        ("%/_", with_slashes),
-        ("%{_:real}", real),
-        ("%{/_:real}", |path| with_slashes(&real(path))),
-        ("%{/_:regex_replacement}", |path| {
+        ("%_", |path, _| path.into()),
+        ("%/_", |path, _| with_slashes(path)),
+        ("%{_:real}", |path, real| real.of(path).into()),
+        ("%{/_:real}", |path, real| with_slashes(real.of(path))),
+        ("%{/_:regex_replacement}", |path, _| {
             with_slashes(path).replace('@', r"\@").replace('&', r"\&")
         }),
-        ("%:_", without_root),
+        ("%:_", |path, _| without_root(path)),
     ];
-    let plain = plain.map(|(key, value)| BuiltIn { key: key.into(), value: Box::new(value) });
+    let plain = plain.map(|(key, value)| BuiltIn {
+        key: key.into(),
+        value: Box::new(move |test, _| value(test)),
+    });
     let spelled = places.into_iter().flat_map(|(letter, place)| {
         spellings.map(|(key, spell)| BuiltIn {
             key: key.replacen('_', letter, 1),
-            value: Box::new(move |test| spell(&place(test))),
+            value: Box::new(move |test, real| spell(&place(test), real)),
         })
     });
     plain.into_iter().chain(spelled).collect()
@@ -73,7 +90,10 @@ impl TestPaths {
 
     /// Every built-in key with its value.
     pub fn substitutions(&self) -> impl Iterator<Item = (&'static str, String)> {
-        BUILT_INS.iter().map(|built_in| (built_in.key.as_str(), (built_in.value)(self)))
+        let mut real = RealPaths::default();
+        BUILT_INS
+            .iter()
+            .map(move |built_in| (built_in.key.as_str(), (built_in.value)(self, &mut real)))
     }
 
     /// `%t`.
@@ -101,10 +121,6 @@ fn file_name(path: &Path) -> String {
 
 fn with_slashes(path: &str) -> String {
     path.replace('\\', "/")
-}
-
-fn real(path: &str) -> String {
-    resolve_links(Path::new(path)).display().to_string()
 }
 
 /// `C:\a` becomes `C/a`, and `/a` becomes `a`.

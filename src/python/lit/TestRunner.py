@@ -252,7 +252,7 @@ def _runShTest(
     allowed = max(test.allowed_retries or 0, 0) + 1
     shell = test, litConfig, lines, tmpBase, cwd, useExternalSh
     runner = "executeScript" if useExternalSh else "executeScriptInternal"
-    is_replaced = runner in patches.applied_to(sys.modules[__name__])
+    is_replaced = patches.is_applied(sys.modules[__name__], runner)
     updates: list[str | None] = []
     if is_replaced or may_update(test, litConfig, useExternalSh):
         # Python has its turn in each attempt, so the engine makes one at a time.

@@ -27,10 +27,13 @@ def watch(*owners: object) -> None:
     _originals.update((owner, _callables(owner)) for owner in owners)
 
 
+def is_applied(owner: object, name: str) -> bool:
+    return vars(owner).get(name) is not _originals[owner][name]
+
+
 def applied_to(owner: object) -> list[str]:
     """The names that have been replaced."""
-    now = vars(owner)
-    return [name for name, value in _originals[owner].items() if now.get(name) is not value]
+    return [name for name in _originals[owner] if is_applied(owner, name)]
 
 
 def any_applied() -> bool:

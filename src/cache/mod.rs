@@ -1,5 +1,10 @@
 //! What runs keep for later runs: the folder itself, and the commands that `--cache` replays.
 
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    expect(dead_code, reason = "no cache is there to read what the shell would hand it")
+)]
+
 mod folder;
 
 #[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "commands/mod.rs")]

@@ -70,7 +70,7 @@ pub(super) fn matches(
                     Some(&byte) if program.accepts(state, byte) => at += 1,
                     _ => break,
                 },
-                State::Assert(assertion) if assertion.holds(haystack, at) => {}
+                State::Assert(assertion) if assertion.holds_with_back_references(haystack, at) => {}
                 State::Assert(_) => break,
                 State::Save(slot) => {
                     undo.push(Undo::Restore { slot, value: slots[slot].replace(at) })

@@ -59,6 +59,12 @@ impl Assertion {
         }
     }
 
+    /// In a regex with back-references, LLVM sees no line after the input's last newline.
+    pub fn holds_with_back_references(self, haystack: &[u8], at: usize) -> bool {
+        let is_past_last_line = matches!(self, Self::LineStart) && at == haystack.len() && at > 0;
+        !is_past_last_line && self.holds(haystack, at)
+    }
+
     pub fn is_about_words(self) -> bool {
         matches!(self, Self::WordStart | Self::WordEnd)
     }

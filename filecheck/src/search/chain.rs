@@ -213,6 +213,9 @@ impl Chain<'_> {
             Link::Run { set, min, max } => {
                 Some(set.leading(&rest[..rest.len().min(*max)])).filter(|length| length >= min)
             }
+            Link::Assert(assertion) if self.has_back_references => {
+                assertion.holds_with_back_references(self.haystack, at).then_some(0)
+            }
             Link::Assert(assertion) => assertion.holds(self.haystack, at).then_some(0),
             Link::Again(links) => {
                 let text = &self.haystack[self.boundaries[links.start]..self.boundaries[links.end]];

@@ -1,55 +1,31 @@
 //! The fastlit test runner. `docs/architecture.md` is the map; this library is not a stable API.
 
 mod cache;
-
 mod cli;
-
 mod diagnostics;
-
 mod discovery;
-
 mod engine;
-
 mod features;
-
 mod files;
-
 mod formats;
-
 mod hash;
 mod lint;
-
 mod outcome;
-
 mod paths;
-
 mod pattern;
-
 mod process;
-
 mod python;
-
 mod report;
-
 mod run;
-
 mod script;
-
 mod select;
-
 mod settings;
-
 mod shell;
-
 mod slurm;
-
 mod suite;
-
 mod text;
-
 mod threads;
 mod tools;
-
 mod yaml;
 
 pub use cli::main;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::args::positive;
-
 use super::{command, run_options, session, words};
 use crate::engine::Engine;
 use crate::process;

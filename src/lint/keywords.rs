@@ -36,11 +36,12 @@ fn meant(lead: &Lead<'_>) -> Option<&'static str> {
         return (is_command && !is_read && is_near()).then_some("RUN");
     }
     let is_condition = |text: &str| text.trim() == "*" || Expression::parse(text.trim()).is_ok();
-    if lead.is_in_comment
+    if let Some(keyword) = CONDITIONS.into_iter().find(|keyword| *keyword == word)
+        && lead.is_in_comment
         && lead.rest.starts_with(b" ")
         && str::from_utf8(after).is_ok_and(is_condition)
     {
-        return CONDITIONS.into_iter().find(|keyword| *keyword == word);
+        return Some(keyword);
     }
     if !after.starts_with(b":") || !word.starts_with(['R', 'U', 'X', 'A']) {
         return None;

@@ -14,7 +14,6 @@ use super::state::State;
 use super::{Context, Stop};
 use crate::outcome::{CommandRecord, Ending, Line};
 use crate::process::{self, Finished, Launch, Stderr};
-
 use crate::text::shell_quote;
 use crate::tools;
 

@@ -58,7 +58,6 @@ impl Toolbox {
                 .values()
                 .filter_map(|value| Tool::named_by(value.as_ref()))
                 .collect(),
-
             makers: Mutex::default(),
             disagreements: AtomicUsize::new(0),
         }
